@@ -1,0 +1,8 @@
+/* Choosing a device. */
+#pragma once
+
+#include "core/context.h"
+
+/* Sets context->device from a name such as "auto" or "cuda:1". The context's options and threads are ready.
+ */
+pxf_status pxf_device_open(pxf_context *context, const char *name);

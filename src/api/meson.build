@@ -1,0 +1,5 @@
+sources += files(
+  'context.c',
+  'device.c',
+  'image.c',
+)
