@@ -7,6 +7,7 @@ embedded = [] # files that are compiled at run time; see tools/embed.py
 static_parts = [] # static libraries that need flags of their own
 
 subdir('core')
+subdir('jit')
 subdir('api')
 
 embed = generator(
