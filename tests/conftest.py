@@ -1,0 +1,60 @@
+"""What the pytest files share: the built command, the devices present and the public test files."""
+
+import json
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = Path(os.environ.get("PIXFUSE_COMMAND", ROOT / "build" / "pixfuse")).resolve()
+DATA = Path(os.environ.get("PIXFUSE_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+
+
+class Command:
+    """Runs the command in one folder: `pixfuse("run", "a.png", "-o", "b.png", status=0)`."""
+
+    path = COMMAND
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0, text=True, **options):
+        done = subprocess.run(
+            [self.path, *map(str, arguments)], cwd=self.folder, capture_output=True, text=text, **options
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+
+@cache
+def usable_parts():
+    """The names that `pixfuse devices` reports as ready."""
+    return {part["name"] for part in Command(ROOT).json("devices") if part["usable"]}
+
+
+@pytest.fixture
+def pixfuse(tmp_path, monkeypatch):
+    """The command. It and the test both work in a fresh folder."""
+    monkeypatch.chdir(tmp_path)
+    return Command(tmp_path)
+
+
+@pytest.fixture(params=["cpu", "emulate", "cuda:0"])
+def device(request):
+    """Each device in turn, skipping those that are absent."""
+    if request.param not in usable_parts():
+        pytest.skip(f"no {request.param} device here")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip(f"the public test files are not at {DATA}; set PIXFUSE_TEST_DATA")
+    return DATA
