@@ -27,6 +27,18 @@ public_include = include_directories('include')
 libm = cc.find_library('m')
 
 subdir('src')
+subdir('cli')
+
+# Declared here so that it lands at build/pixfuse.
+command = executable(
+  'pixfuse',
+  cli_sources,
+  include_directories: private_include,
+  dependencies: [pixfuse_dep, libm],
+  build_by_default: false,
+  install: false,
+)
+
 if get_option('tests')
   subdir('tests')
 endif

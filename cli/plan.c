@@ -18,7 +18,8 @@ static pxf_status parse_input(const char *text, pxf_image_desc *desc)
     int length = 0;
     if (sscanf(text, "%31[^:]:%9[0-9]%*1[xX]%9[0-9]%n", name, width, height, &length) != 3 || text[length])
         return pxf_fail(PXF_ERROR_ARGUMENT,
-                        "--input takes FORMAT:WIDTHxHEIGHT, such as nv12:1920x1080, or a file; not '%s'", text);
+                        "--input takes FORMAT:WIDTHxHEIGHT, such as nv12:1920x1080, or a file; not '%s'",
+                        text);
     *desc = (pxf_image_desc){.width = (int)strtol(width, NULL, 10), .height = (int)strtol(height, NULL, 10)};
     return pxf_format_parse(name, &desc->format);
 }

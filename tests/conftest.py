@@ -13,6 +13,10 @@ COMMAND = Path(os.environ.get("PIXFUSE_COMMAND", ROOT / "build" / "pixfuse")).re
 DATA = Path(os.environ.get("PIXFUSE_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "plain: too slow, or not meaningful, under sanitizers")
+
+
 class Command:
     """Runs the command in one folder: `pixfuse("run", "a.png", "-o", "b.png", status=0)`."""
 

@@ -5,7 +5,10 @@ test_support = declare_dependency(
   include_directories: include_directories('.'),
   dependencies: [cmocka, libm],
 )
-test_environment = environment({'PIXFUSE_CACHE': meson.project_build_root() / 'kernel-cache'})
+test_environment = environment({
+  'PIXFUSE_CACHE': meson.project_build_root() / 'kernel-cache',
+  'PIXFUSE_COMMAND': command.full_path(),
+})
 
 # Tests of the public interface, which link the shared library, and tests that reach inside it.
 public_tests = [
@@ -22,5 +25,20 @@ foreach name : public_tests + internal_tests
     env: test_environment,
     workdir: meson.project_source_root(),
     timeout: 1800,
+  )
+endforeach
+
+# Every tests/test_*.py. Those marked `plain` are left out of the run under sanitizers.
+pytest_python = find_program(meson.project_source_root() / '.venv/bin/python', 'python3')
+foreach suite, marks : {'command': 'not plain', 'plain': 'plain'}
+  test(
+    'pytest-' + suite,
+    pytest_python,
+    args: ['-m', 'pytest', '-q', '-rs', '-m', marks, 'tests'],
+    depends: command,
+    env: test_environment,
+    suite: suite,
+    workdir: meson.project_source_root(),
+    timeout: 3600,
   )
 endforeach
