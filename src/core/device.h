@@ -67,6 +67,9 @@ struct pxf_device {
     char id[16], name[128]; /* as in pxf_context_info */
     bool host_memory;       /* device and host memory are the same thing */
     void *cuda_context, *cuda_stream;
+    struct pxf_cuda
+        *cuda; /* what runs the user's kernels: the device itself, or on the CPU an emulator once needed */
+    _Atomic bool warned_of_cache;
 };
 
 /* Carries out a copy between two host rectangles. */

@@ -3,7 +3,7 @@
  * afresh. */
 #pragma once
 
-#include "core/text.h"
+#include "jit/system.h"
 
 typedef struct pxf_product {
     pxf_text image;    /* the compiled code */
@@ -25,5 +25,8 @@ pxf_status pxf_cache_get(pxf_context *context, const pxf_text *key, pxf_maker *m
 /* Appends a string to a key, so that it cannot run into its neighbours. */
 void pxf_key_add(pxf_text *key, const char *string);
 
-/* Appends the cache's folder. Fails, saying why, if there is none that can be used. */
-pxf_status pxf_cache_locate(pxf_text *path);
+/* Fills `product` from the bytes of an entry, if they are whole, for this key, and not stale. */
+bool pxf_cache_decode(const pxf_text *entry, const pxf_text *key, pxf_product *product);
+
+/* The cache's folder. Fails, saying why, if there is none that can be used. */
+pxf_status pxf_cache_locate(pxf_path path);

@@ -13,6 +13,20 @@ pxf_status pxf_compiler_find(pxf_language language, pxf_path path);
 /* Appends the files that a compiler's -MD wrote to `path`, a line each, leaving out those under `folder`. */
 pxf_status pxf_read_dependencies(const char *path, const char *folder, pxf_text *files);
 
+enum { PXF_MAX_FLAGS = 512 };
+
+/* One run of a compiler over one source. */
+typedef struct pxf_command {
+    const char *compiler;  /* its path */
+    const char *file_name; /* for the source, in a temporary folder */
+    const char *source;
+    const char *const *flags; /* ends with NULL */
+    pxf_text *log;            /* receives what it prints */
+} pxf_command;
+
+/* Appends to the product's image and files, without the cache. */
+pxf_status pxf_command_run(const pxf_command *command, pxf_product *product);
+
 /* Compiles C into a shared object, through the disk cache, and loads it. `flags` ends with NULL, and comes
  * after
  * "-shared -fPIC"; it is part of the key, so name the instruction set rather than say "native". Start the

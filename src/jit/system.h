@@ -16,6 +16,9 @@ bool pxf_is_file(const char *path);
 /* Resolves links, "." and "..". False if there is no such file. */
 bool pxf_path_resolve(const char *path, pxf_path resolved);
 
+/* Cuts a file's path down to its folder. */
+void pxf_path_to_folder(pxf_path path);
+
 /* Appends a line that changes whenever the file does. Gives the time of its last change in seconds since
  * 1970, or a negative number if it is missing. */
 double pxf_file_stamp(const char *path, pxf_text *stamp);
@@ -36,9 +39,21 @@ void pxf_folder_remove(const char *folder);
 
 pxf_status pxf_file_write(const char *path, const void *bytes, size_t length);
 
+/* For the system files: all that is left to read of a descriptor, and all of `bytes` to one. */
+void pxf_descriptor_read(int file, pxf_text *contents);
+bool pxf_descriptor_write(int file, const void *bytes, size_t length);
+
 /* A library that stays loaded for good. NULL, with the loader's message, on failure. */
 void *pxf_library_open(const char *name);
 void *pxf_library_symbol(void *library, const char *name);
+
+typedef struct pxf_binding {
+    const char *name;
+    size_t offset; /* of its pointer in a table */
+} pxf_binding;
+
+/* Fills in a table of function pointers. Gives the first name that the library lacks, or NULL. */
+const char *pxf_library_bind(void *library, const pxf_binding *bindings, int count, void *table);
 
 /* The file that holds the code or data at `address`. */
 bool pxf_library_path(const void *address, pxf_path path);
@@ -46,7 +61,7 @@ bool pxf_library_path(const void *address, pxf_path path);
 /* A shared object that is loaded from memory. Each has variables of its own, and a debugger can read it. */
 typedef struct pxf_shared_object {
     void *library;
-    int file;
+    int file; /* kept open only if the object has line numbers; else -1 */
 } pxf_shared_object;
 
 pxf_status pxf_shared_object_load(const void *bytes, size_t length, pxf_shared_object *object);
