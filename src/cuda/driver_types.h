@@ -46,9 +46,11 @@ struct CUDA_RESOURCE_VIEW_DESC_st;
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                                                    \
     X(CU_EVENT_DISABLE_TIMING, 2)                                                                            \
     X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                                                   \
+    X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                                                                    \
     X(CU_MEMORYTYPE_HOST, 1)                                                                                 \
     X(CU_MEMORYTYPE_DEVICE, 2)                                                                               \
     X(CU_MEMORYTYPE_ARRAY, 3)                                                                                \
+    X(CU_MEMORYTYPE_UNIFIED, 4)                                                                              \
     X(CU_JIT_ERROR_LOG_BUFFER, 5)                                                                            \
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                                 \
     X(CU_JIT_INPUT_CUBIN, 0)                                                                                 \
@@ -163,7 +165,7 @@ typedef struct {
     X(cuEventSynchronize, "", CUevent)                                                                       \
     X(cuEventElapsedTime, "", float *, CUevent, CUevent)                                                     \
     X(cuLaunchHostFunc, "", CUstream, void (*)(void *), void *)                                              \
-    X(cuPointerGetAttribute, "", void *, int, CUdeviceptr)                                                   \
+    X(cuPointerGetAttributes, "", unsigned, int *, void **, CUdeviceptr)                                     \
     X(cuMemAlloc, "_v2", CUdeviceptr *, size_t)                                                              \
     X(cuMemFree, "_v2", CUdeviceptr)                                                                         \
     X(cuMemHostAlloc, "", void **, size_t, unsigned)                                                         \

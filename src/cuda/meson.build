@@ -1,0 +1,12 @@
+sources += files(
+  'channel.c',
+  'copy.c',
+  'device.c',
+  'driver.c',
+  'launch.c',
+  'program.c',
+)
+embedded += files(
+  'channel.cuh',
+  'channel.h',
+)
