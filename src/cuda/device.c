@@ -1,6 +1,8 @@
 /* The CUDA device: its context, stream, memory and clock. */
 #include "cuda/device.h"
 
+#include "emulate/emulate.h"
+
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -283,6 +285,5 @@ pxf_status pxf_cuda_open_emulator(pxf_context *context, bool strict, pxf_device 
     cuda->card = emulated_card;
     snprintf(cuda->device.id, sizeof cuda->device.id, "emulate");
     snprintf(cuda->device.name, sizeof cuda->device.name, "CUDA on the CPU");
-    (void)strict; /* EMULATOR: pxf_emulate_open(context, strict, &cuda->driver) */
-    return hand_over(cuda, pxf_fail(PXF_ERROR_UNSUPPORTED, "this build has no emulator"), device);
+    return hand_over(cuda, pxf_emulate_open(context, strict, &cuda->driver), device);
 }
