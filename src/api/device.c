@@ -62,6 +62,14 @@ pxf_status pxf_device_open(pxf_context *context, const char *name)
     return pxf_cuda_open(context, ordinal, &context->device, &has_card);
 }
 
+void pxf_device_close(pxf_context *context)
+{
+    pxf_device *device = context->device, *runner = device->cuda ? &device->cuda->device : device;
+    if (runner != device)
+        runner->ops->destroy(runner);
+    device->ops->destroy(device);
+}
+
 typedef struct listing {
     void (*visit)(void *user, const pxf_device_info *info);
     void *user;

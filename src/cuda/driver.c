@@ -6,7 +6,7 @@
 enum { OLDEST_VERSION = 12000 };
 
 #define BINDING(name, suffix, ...) {#name suffix, offsetof(pxf_driver, name)},
-static const pxf_binding bindings[] = {PXF_DRIVER_CALLS(BINDING)};
+static const pxf_import bindings[] = {PXF_DRIVER_CALLS(BINDING)};
 
 const char *pxf_driver_explain(const pxf_driver *driver, CUresult result, pxf_driver_words buffer)
 {

@@ -17,7 +17,7 @@ typedef struct nvrtc {
     PXF_NVRTC_CALLS(POINTER)
 } nvrtc;
 
-static const pxf_binding bindings[] = {PXF_NVRTC_CALLS(BINDING)};
+static const pxf_import bindings[] = {PXF_NVRTC_CALLS(BINDING)};
 
 static bool take_file(void *library, const char *path)
 {

@@ -221,7 +221,7 @@ void *pxf_library_symbol(void *library, const char *name)
     return dlsym(library, name);
 }
 
-const char *pxf_library_bind(void *library, const pxf_binding *bindings, int count, void *table)
+const char *pxf_library_bind(void *library, const pxf_import *bindings, int count, void *table)
 {
     for (int i = 0; i < count; i++) {
         void *address = dlsym(library, bindings[i].name);

@@ -47,13 +47,13 @@ bool pxf_descriptor_write(int file, const void *bytes, size_t length);
 void *pxf_library_open(const char *name);
 void *pxf_library_symbol(void *library, const char *name);
 
-typedef struct pxf_binding {
+typedef struct pxf_import {
     const char *name;
     size_t offset; /* of its pointer in a table */
-} pxf_binding;
+} pxf_import;
 
 /* Fills in a table of function pointers. Gives the first name that the library lacks, or NULL. */
-const char *pxf_library_bind(void *library, const pxf_binding *bindings, int count, void *table);
+const char *pxf_library_bind(void *library, const pxf_import *bindings, int count, void *table);
 
 /* The file that holds the code or data at `address`. */
 bool pxf_library_path(const void *address, pxf_path path);
