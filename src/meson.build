@@ -8,6 +8,7 @@ static_parts = [] # static libraries that need flags of their own
 
 subdir('core')
 subdir('jit')
+subdir('cpu')
 subdir('cuda')
 subdir('emulate')
 subdir('api')

@@ -1,6 +1,7 @@
 /* Choosing a device, and listing those that there are. */
 #include "api/device.h"
 
+#include "cpu/cpu.h"
 #include "cuda/device.h"
 #include "jit/host.h"
 
@@ -8,17 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static pxf_status open_cpu(pxf_context *context)
-{
-    (void)context; /* CPU: pxf_cpu_open(context) */
-    return pxf_fail(PXF_ERROR_UNSUPPORTED, "this build has no CPU device");
-}
-
 static pxf_status open_best(pxf_context *context)
 {
     const pxf_context_options *options = &context->options;
     if (options->check)
-        return open_cpu(context);
+        return pxf_cpu_open(context);
     pxf_device *device = NULL;
     bool has_card, adopting = options->cuda_context || options->cuda_stream;
     pxf_status status = pxf_cuda_open(context, -1, &device, &has_card);
@@ -30,7 +25,7 @@ static pxf_status open_best(pxf_context *context)
         return status;
     if (has_card)
         pxf_warn(context, "using the CPU, not the GPU: %s", pxf_error_message());
-    return open_cpu(context);
+    return pxf_cpu_open(context);
 }
 
 /* "cuda" gives -1, and "cuda:N" gives N. */
@@ -49,7 +44,7 @@ pxf_status pxf_device_open(pxf_context *context, const char *name)
     if (strcmp(name, "auto") == 0)
         return open_best(context);
     if (strcmp(name, "cpu") == 0)
-        return open_cpu(context);
+        return pxf_cpu_open(context);
     if (strcmp(name, "emulate") == 0)
         return pxf_cuda_open_emulator(context, true, &context->device);
     int ordinal;

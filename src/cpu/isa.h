@@ -1,0 +1,63 @@
+/* The loops that are compiled once for each instruction set, as a table.
+ *
+ * Unless one says that it is exact, a loop works in whole vectors: it may read and write floats up to the
+ * next multiple of PXF_CPU_BLOCK, and what it makes of those means nothing. */
+#pragma once
+
+#include "cpu/codec.h"
+#include "cpu/cpu.h"
+#include "cpu/formula.h"
+
+/* The weights of a resampled axis: position i is the sum of `counts[i]` samples from `starts[i]` on. */
+typedef struct pxf_taps {
+    int size, most; /* positions, and the most taps that one has */
+    int *starts, *counts;
+    /* Down columns, weights[i * most + k]. Along rows, isa->arrange() orders them for isa->resample(). */
+    float *weights;
+    bool narrow; /* along rows: the starts of each vector of positions are less than a vector apart */
+} pxf_taps;
+
+/* A run of pixels of a GATHER stage. Arrays hold `count` entries for each tap, a tap after a tap. */
+typedef struct pxf_gathering {
+    const pxf_stage *stage;
+    int width, height; /* of the input */
+    int count;         /* a multiple of PXF_CPU_BLOCK */
+    float *at[2];      /* where each pixel is from */
+    float *weights[2]; /* for the taps of each axis */
+    int *inside[2];    /* likewise: 0 where the tap takes the fill colour, else -1 */
+    int *xs, *ys;      /* for the taps of the square, row by row: the sample that is read */
+} pxf_gathering;
+
+typedef struct pxf_cpu_isa {
+    const char *name;
+    const char *const *flags; /* for the compiler; ends with NULL */
+    int lanes;
+
+    /* Exact. */
+    void (*unpack)(const pxf_codec *codec, const char *pixels, float *const *rows, int count);
+    void (*pack)(const pxf_codec *codec, char *pixels, const float *const *rows, int count);
+
+    /* out[i] = bias + the sum over k of weights[k] * rows[k][offset + i]. `out` may be one of the rows. */
+    void (*sum)(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps,
+                float bias, int count);
+    /* out[i] = the sum over k of weights[k] * in[i + k]. */
+    void (*convolve)(float *out, const float *in, const float *weights, int taps, int count);
+    /* Chroma along a row. in[0] is at out[0]; in[-1], and the sample after the last, are read too. */
+    void (*upsample)(float *out, const float *in, float site, int count);
+    void (*downsample)(float *out, const float *in, float site, int count);
+    /* Reorders weights[i * most + k] in place, a vector of positions at a time; `spare` holds that many. */
+    void (*arrange)(pxf_taps *taps, float *spare);
+    /* Positions from `first`, a multiple of PXF_CPU_BLOCK. in[0] is sample `origin`. */
+    void (*resample)(float *out, const float *in, int origin, const pxf_taps *taps, int first, int count);
+
+    /* The steps of a GATHER: from `at` to the taps; copying their pixels; the weighted sum of one channel. */
+    void (*locate)(const pxf_gathering *gathering);
+    void (*collect)(char *pixels, const pxf_binding *from, int bytes, const int *xs, const int *ys,
+                    int count);
+    void (*blend)(float *out, const float *taps, float fill, const pxf_gathering *gathering);
+
+    const pxf_cpu_formula *const *formulas;                /* by id */
+    const pxf_cpu_schedule *alone[PXF_SHAPE_EXTERNAL + 1]; /* by shape */
+} pxf_cpu_isa;
+
+extern const pxf_cpu_isa pxf_cpu_isa_base, pxf_cpu_isa_avx2, pxf_cpu_isa_avx512;

@@ -1,0 +1,307 @@
+/* The geometry of a tiling: what each node reads, how large tiles are, and where rows are kept. */
+#include "cpu/tiling.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    NEAR_CACHE = 32 << 10, /* what a tile's rows should fit in, and what they must */
+    FAR_CACHE = 384 << 10,
+    GOOD_WIDTH = 512, /* below this, starting a row costs more than the nearer cache saves */
+    WIDEST = 4096,
+    TILE_STEP = 64,
+    TILES_TO_A_THREAD = 8,
+    LEAST_WORK = 200000, /* taps that are worth handing to another thread */
+};
+
+/* ---- What a node reads ---- */
+
+static pxf_extent clip(int low, int high, int size)
+{
+    return (pxf_extent){PXF_MAX(low, 0), PXF_MIN(high, size)};
+}
+
+static pxf_extent join(pxf_extent a, pxf_extent b)
+{
+    return (pxf_extent){PXF_MIN(a.low, b.low), PXF_MAX(a.high, b.high)};
+}
+
+static const pxf_extent nothing = {INT_MAX, INT_MIN};
+
+static int length(pxf_extent extent)
+{
+    return extent.low < extent.high ? extent.high - extent.low : 0;
+}
+
+pxf_extent pxf_node_rows(const pxf_node *node, int y)
+{
+    const pxf_stage *stage = node->stage;
+    switch (node->kind) {
+    case PXF_NODE_WINDOW:
+    case PXF_NODE_CONVOLVE_Y:
+        return clip(y - stage->radius, y + stage->radius + 1, node->in_height);
+    case PXF_NODE_RESAMPLE_Y:
+        return (pxf_extent){node->taps.starts[y], node->taps.starts[y] + node->taps.counts[y]};
+    case PXF_NODE_UPSAMPLE_Y: {
+        int first;
+        bool two = pxf_chroma_up(y, stage->site_y, &first) != 0;
+        return clip(first, first + 1 + two, node->in_height);
+    }
+    case PXF_NODE_DOWNSAMPLE_Y:
+        return clip(2 * y - (stage->site_y == 0), 2 * y + 2, node->in_height);
+    default:
+        return (pxf_extent){y, y + 1};
+    }
+}
+
+static pxf_extent rows_read(const pxf_node *node, const pxf_extent *made)
+{
+    if (node->kind != PXF_NODE_RESAMPLE_Y)
+        return join(pxf_node_rows(node, made->low), pxf_node_rows(node, made->high - 1));
+    pxf_extent read = nothing;
+    for (int y = made->low; y < made->high; y++)
+        read = join(read, pxf_node_rows(node, y));
+    return read;
+}
+
+/* May widen `made`, where the node's loop can start only at some columns. */
+static pxf_extent columns_read(const pxf_node *node, pxf_extent *made)
+{
+    switch (node->kind) {
+    case PXF_NODE_WINDOW:
+    case PXF_NODE_CONVOLVE_X:
+        return clip(made->low - node->stage->radius, made->high + node->stage->radius, node->in_width);
+    case PXF_NODE_RESAMPLE_X: {
+        *made = clip(made->low & -PXF_CPU_BLOCK, PXF_ROUND_UP(made->high, PXF_CPU_BLOCK), node->width);
+        pxf_extent read = nothing;
+        for (int x = made->low; x < made->high; x++)
+            read =
+                join(read, (pxf_extent){node->taps.starts[x], node->taps.starts[x] + node->taps.counts[x]});
+        return read;
+    }
+    case PXF_NODE_UPSAMPLE_X:
+        made->low &= -2;
+        return clip(made->low / 2 - (node->stage->site_x != 0), made->high / 2 + 1, node->in_width);
+    case PXF_NODE_DOWNSAMPLE_X:
+        return clip(2 * made->low - (node->stage->site_x == 0), 2 * made->high, node->in_width);
+    default:
+        return *made;
+    }
+}
+
+void pxf_tiling_extents(const pxf_tiling *tiling, int axis, pxf_extent wanted, pxf_extent *extents)
+{
+    for (int n = 0; n < tiling->node_count; n++)
+        extents[n] = nothing;
+    for (int n = tiling->node_count - 1; n >= 0; n--) {
+        const pxf_node *node = &tiling->nodes[n];
+        if (node->kind == PXF_NODE_STORE) {
+            int sub = axis ? node->sub_y : node->sub_x;
+            extents[n] = (pxf_extent){wanted.low / sub, PXF_DIVIDE_UP(wanted.high, sub)};
+        }
+        if (node->tapped)
+            extents[n] = (pxf_extent){0, axis ? 1 : PXF_GATHER_SAMPLES};
+        if (node->tapped || node->kind == PXF_NODE_GATHER)
+            continue;
+        pxf_extent read = axis ? rows_read(node, &extents[n]) : columns_read(node, &extents[n]);
+        for (int i = 0; i < node->inputs; i++)
+            extents[PXF_STAGE_OF(node->in[i])] = join(extents[PXF_STAGE_OF(node->in[i])], read);
+    }
+}
+
+/* The most rows that a node reads at once. */
+static int window_rows(const pxf_node *node)
+{
+    switch (node->kind) {
+    case PXF_NODE_WINDOW:
+    case PXF_NODE_CONVOLVE_Y:
+        return 2 * node->stage->radius + 1;
+    case PXF_NODE_RESAMPLE_Y: {
+        int most = 1;
+        for (int y = 0; y < node->height; y++)
+            most = PXF_MAX(most, node->taps.counts[y]);
+        return PXF_MIN(most, PXF_MOST_ROWS);
+    }
+    case PXF_NODE_UPSAMPLE_Y:
+        return 2;
+    case PXF_NODE_DOWNSAMPLE_Y:
+        return 2 + (node->stage->site_y == 0);
+    default:
+        return 1;
+    }
+}
+
+/* How far beyond the columns that it needs a node may write a border or read padding. */
+static int overreach(const pxf_node *node)
+{
+    if (node->kind == PXF_NODE_WINDOW || node->kind == PXF_NODE_CONVOLVE_X)
+        return node->stage->radius;
+    return node->kind == PXF_NODE_RESAMPLE_X ? node->taps.most : 1;
+}
+
+/* ---- Rings ---- */
+
+/* A node with one reader keeps that reader's window. Returns whether any has more than one. */
+static bool size_own_rings(pxf_tiling *tiling, int *reader)
+{
+    bool shared = false;
+    for (int n = 0; n < tiling->node_count; n++) {
+        const pxf_node *node = &tiling->nodes[n];
+        int rows = window_rows(node);
+        reader[n] = 0;
+        for (int i = 0; i < node->inputs; i++) {
+            int s = PXF_STAGE_OF(node->in[i]);
+            pxf_node *source = &tiling->nodes[s];
+            source->ring = PXF_MAX(source->ring, PXF_MIN(rows, source->height));
+            source->margin = PXF_MAX(source->margin, PXF_ROUND_UP(overreach(node), PXF_CPU_BLOCK));
+            reader[s] = !reader[s] || reader[s] == n ? n : -1;
+            shared |= reader[s] < 0;
+        }
+    }
+    return shared;
+}
+
+/* One with several keeps every row that a row of the part depends on, so that no reader can push out a row
+ * that another is about to use. */
+static void size_rings(pxf_tiling *tiling, int *reader, pxf_extent *extents)
+{
+    if (!size_own_rings(tiling, reader))
+        return;
+    int reach = 4; /* without resampling, rows further than this from the top are like those before them */
+    for (int n = 0; n < tiling->node_count; n++)
+        reach += tiling->nodes[n].kind == PXF_NODE_RESAMPLE_Y ? tiling->height
+                                                               : 2 * window_rows(&tiling->nodes[n]);
+    for (int y = 0; y < PXF_MIN(reach, tiling->height); y++) {
+        pxf_tiling_extents(tiling, 1, (pxf_extent){y, y + 1}, extents);
+        for (int n = 0; n < tiling->node_count; n++)
+            if (reader[n] < 0)
+                tiling->nodes[n].ring = PXF_MAX(tiling->nodes[n].ring, length(extents[n]));
+    }
+}
+
+/* ---- Tiles ---- */
+
+static pxf_extent middle(int wanted, int size)
+{
+    return clip((size - wanted) / 2, (size + wanted + 1) / 2, size);
+}
+
+static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
+{
+    pxf_extent sample = middle(GOOD_WIDTH, tiling->width);
+    pxf_tiling_extents(tiling, 0, sample, extents);
+    double column_bytes = 1;
+    for (int n = 0; n < tiling->node_count; n++) {
+        const pxf_node *node = &tiling->nodes[n];
+        if (!node->tapped)
+            column_bytes += 4.0 * node->ring * node->outputs * length(extents[n]) / length(sample);
+    }
+    double width = PXF_MAX(NEAR_CACHE / column_bytes, PXF_MIN(FAR_CACHE / column_bytes, GOOD_WIDTH));
+    if (getenv("TW"))
+        width = atoi(getenv("TW"));
+    int strips = PXF_DIVIDE_UP(tiling->width, (int)PXF_MIN(PXF_MAX(width, TILE_STEP), WIDEST));
+    return PXF_ROUND_UP(PXF_DIVIDE_UP(tiling->width, strips), TILE_STEP);
+}
+
+static double taps_to_a_pixel(const pxf_node *node)
+{
+    double rows = window_rows(node);
+    if (node->kind == PXF_NODE_GATHER)
+        return 32;
+    if (node->kind == PXF_NODE_WINDOW)
+        return 2 * rows * rows;
+    return 2 + (node->kind == PXF_NODE_CONVOLVE_X ? 2 : 1) * overreach(node) + rows;
+}
+
+/* Roughly the work in a band of the part, the rows around it that it needs included. */
+static double band_work(const pxf_tiling *tiling, int rows, pxf_extent *extents)
+{
+    pxf_tiling_extents(tiling, 1, middle(rows, tiling->height), extents);
+    double work = 0;
+    for (int n = 0; n < tiling->node_count; n++) {
+        const pxf_node *node = &tiling->nodes[n];
+        if (!node->tapped)
+            work += taps_to_a_pixel(node) * PXF_MAX(node->inputs, node->outputs) * node->width *
+                    length(extents[n]);
+    }
+    return work;
+}
+
+/* Enough tiles to even out the threads' loads, while bands repeat little of each other's work. */
+static int choose_tile_height(const pxf_tiling *tiling, int share, pxf_extent *extents)
+{
+    double whole = band_work(tiling, tiling->height, extents);
+    int wanted = share > 1 ? (int)PXF_MIN(whole / LEAST_WORK, TILES_TO_A_THREAD * share) : 1;
+    int bands = PXF_MAX(PXF_DIVIDE_UP(wanted, tiling->strips), 1);
+    for (;; bands = PXF_DIVIDE_UP(bands, 2)) {
+        int rows = PXF_ROUND_UP(PXF_DIVIDE_UP(tiling->height, bands), 2);
+        if (bands == 1 || bands * tiling->strips < 2 * share ||
+            bands * band_work(tiling, rows, extents) < 1.1 * whole)
+            return rows;
+    }
+}
+
+/* ---- Scratch ---- */
+
+static size_t reserve(pxf_tiling *tiling, size_t bytes)
+{
+    size_t at = tiling->scratch_bytes;
+    tiling->scratch_bytes += PXF_ROUND_UP(bytes, 64);
+    return at;
+}
+
+/* Returns the length of the longest row. */
+static int place_rows(pxf_tiling *tiling, pxf_extent *extents)
+{
+    for (int x = 0; x < tiling->width; x += tiling->tile_width) {
+        pxf_tiling_extents(tiling, 0, clip(x, x + tiling->tile_width, tiling->width), extents);
+        for (int n = 0; n < tiling->node_count; n++)
+            tiling->nodes[n].stride = PXF_MAX(tiling->nodes[n].stride, length(extents[n]));
+    }
+    int longest = 0;
+    bool gathers = false;
+    reserve(tiling, (size_t)tiling->node_count * (sizeof(pxf_ring) + sizeof(pxf_extent)));
+    for (int n = 0; n < tiling->node_count; n++) {
+        pxf_node *node = &tiling->nodes[n];
+        longest = PXF_MAX(longest, (int)node->stride);
+        gathers |= node->tapped;
+        /* An odd number of cache lines spreads the rows over the cache's sets. */
+        node->stride = (PXF_DIVIDE_UP(node->stride + 2 * node->margin, PXF_CPU_BLOCK) | 1) * PXF_CPU_BLOCK;
+        size_t pointers = 2 * (size_t)node->ring + (size_t)node->inputs * window_rows(node);
+        node->pointers_at = reserve(tiling, pointers * sizeof(float *));
+        node->rows_at = reserve(tiling, (size_t)node->ring * node->outputs * node->stride * sizeof(float));
+    }
+    /* A GATHER's arrays and raw pixels; and room for the last row's readers to read past its end. */
+    tiling->gather_at = reserve(tiling, gathers ? PXF_GATHER_SAMPLES * 12 * sizeof(float) : 0);
+    reserve(tiling, 16 * PXF_CPU_BLOCK * sizeof(float));
+    return PXF_ROUND_UP(longest, PXF_CPU_BLOCK);
+}
+
+static pxf_status make_constants(pxf_tiling *tiling, int count)
+{
+    tiling->counting = pxf_aligned_allocate(2 * (size_t)count * sizeof(int));
+    if (!tiling->counting)
+        return pxf_out_of_memory();
+    tiling->zeros = tiling->counting + count;
+    for (int i = 0; i < count; i++) {
+        tiling->counting[i] = i;
+        tiling->zeros[i] = 0;
+    }
+    return PXF_OK;
+}
+
+pxf_status pxf_tiling_lay_out(pxf_tiling *tiling, int share)
+{
+    pxf_extent *extents = calloc((size_t)tiling->node_count, sizeof *extents + sizeof(int));
+    if (!extents)
+        return pxf_out_of_memory();
+    size_rings(tiling, (int *)(extents + tiling->node_count), extents);
+    tiling->tile_width = choose_tile_width(tiling, extents);
+    tiling->strips = PXF_DIVIDE_UP(tiling->width, tiling->tile_width);
+    tiling->tile_height = choose_tile_height(tiling, share, extents);
+    tiling->bands = PXF_DIVIDE_UP(tiling->height, tiling->tile_height);
+    int longest = place_rows(tiling, extents);
+    free(extents);
+    return make_constants(tiling, longest);
+}

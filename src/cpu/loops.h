@@ -1,0 +1,17 @@
+/* The entries of this instruction set's table. isa.h says what they do. */
+#pragma once
+
+#include "cpu/isa.h"
+#include "cpu/vector.h"
+
+#define PXF_LOOP(name) PXF_ISA(pxf_cpu_##name)
+#define PXF_DECLARE_LOOP(name) extern __typeof__(*((pxf_cpu_isa *)0)->name) PXF_LOOP(name);
+
+// clang-format off
+#define PXF_EACH_LOOP(X) \
+    X(unpack) X(pack) X(sum) X(convolve) X(upsample) X(downsample) X(arrange) X(resample) \
+    X(locate) X(collect) X(blend)
+// clang-format on
+
+PXF_EACH_LOOP(PXF_DECLARE_LOOP)
+extern const pxf_cpu_formula *const PXF_LOOP(formulas)[];

@@ -1,0 +1,46 @@
+sources += files(
+  'codec.c',
+  'device.c',
+  'layout.c',
+  'pass.c',
+  'tile.c',
+  'tiling.c',
+  'user.c',
+)
+
+# Compiled once for each instruction set; see vector.h and alone.h.
+isa_sources = files(
+  'formulas.c',
+  'gather.c',
+  'isa.c',
+  'linear.c',
+  'pack.c',
+)
+
+instruction_sets = {'base': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets = {
+    'base': ['-march=x86-64-v2'],
+    'avx2': ['-march=x86-64-v3', '-mtune=skylake'],
+    'avx512': ['-march=x86-64-v4', '-mtune=skylake-avx512', '-mprefer-vector-width=512'],
+  }
+endif
+
+# Below -O3 the formulas are not vectorised, and run 20 times slower.
+vectorise = get_option('optimization') in ['0', 'g', '1'] ? [] : ['-O3']
+
+foreach name, flags : instruction_sets
+  static_parts += static_library(
+    'cpu-' + name,
+    isa_sources,
+    c_args: flags + vectorise + ['-DPXF_ISA_NAME=' + name, '-DPXF_ISA_FLAGS="' + '", "'.join(flags + ['-O3']) + '"'],
+    include_directories: [public_include, private_include],
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  )
+endforeach
+
+embedded += files('formula.h')
+if not import('fs').exists('../filters/meson.build')
+  embedded += files('../filters/dialect.h', '../filters/sampling.h', '../plan/axis.h')
+endif
