@@ -111,11 +111,16 @@ static bool has_option(const pxf_build *build, const char *option)
     return false;
 }
 
+static bool is_fast(const compilation *job)
+{
+    return !job->debug && !job->checked && !job->strict;
+}
+
 /* For both the preprocessor and the compiler. Tests compile far more than they run, so they optimise less. */
 static void add_common_flags(command *line, const compilation *job)
 {
     add_flags(line, has_option(job->build, "-std=c++20") ? "-std=gnu++20" : "-std=gnu++17");
-    add_flags(line, job->debug ? "-O0" : job->checked || job->strict ? "-O1" : "-O3");
+    add_flags(line, is_fast(job) ? "-O3" : job->debug ? "-O0" : "-O1");
     add_flags(line, instruction_set());
 }
 
@@ -175,7 +180,17 @@ static void add_compiler_flags(command *line, const compilation *job)
                   : "-fdiagnostics-plain-output -fdiagnostics-column-unit=byte -fno-gnu-unique -fpermissive");
     add_flags(line, build->generated || has_option(build, "--fmad=false") ? "-ffp-contract=off"
                                                                           : "-ffp-contract=fast");
+    add_flags(line, build->generated ? "-fno-exceptions" : "");
     add_flags(line, !build->generated || job->checked || job->debug ? "-gdwarf-4" : "");
+    /* GCC vectorises a row of threads only if it can split off the bounds test, and if nothing has taken the
+     * address of threadIdx, as its vectoriser of straight-line code would. */
+    if (is_fast(job) && !job->clang)
+        add_flags(line, "--param=logical-op-non-short-circuit=0 --param=max-unswitch-insns=300 "
+                        "--param=vect-epilogues-nomask=0 -fno-tree-slp-vectorize -fno-store-merging");
+#ifdef __x86_64__
+    add_flags(line,
+              job->clang ? "" : "-mtls-dialect=gnu2"); /* __tls_get_addr() slows down as modules are loaded */
+#endif
     add_check_flags(line, job);
 }
 
@@ -281,6 +296,7 @@ static pxf_status make_product(void *data, pxf_product *product)
     job->product = product;
     job->rewriting = (pxf_emu_rewriting){.checked = job->checked,
                                          .linked = job->build->unit_count > 1,
+                                         .by_rows = is_fast(job) && job->build->unit_count == 1,
                                          .instances = job->build->instances,
                                          .instance_count = job->build->instance_count};
     PXF_TRY(pxf_folder_create(job->folder));

@@ -114,7 +114,7 @@ struct pxf_emu_launch {
 };
 
 /* Takes the arguments as cuLaunchKernel() does, and returns when the kernel has finished. A fault is
- * PXF_ERROR_KERNEL, and is that of the lowest block that has one. */
+ * PXF_ERROR_KERNEL, and is the same whatever the number of workers. */
 pxf_status pxf_emu_run(const pxf_emu_launch *launch);
 
 /* check.c */

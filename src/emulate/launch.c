@@ -28,21 +28,40 @@ static void poison_shared(const pxf_emu_worker *worker)
     }
 }
 
+/* Runs from the block at `index` on, and returns how many it ran: one, or up to `most` of the same row. */
+static unsigned run_next(pxf_emu_worker *worker, const unsigned index[3], int64_t most)
+{
+    const pxf_emu_launch *launch = worker->launch;
+    struct pxf_emu_block *block = &worker->block;
+    const unsigned row_end = PXF_MIN(launch->grid[0], INT32_MAX / launch->block[0]);
+    const bool by_rows = launch->function->export->by_rows && index[0] < row_end;
+    const unsigned count = by_rows ? PXF_MIN(row_end - index[0], most) : 1;
+    memcpy(block->index, index, sizeof block->index);
+    memset(block->first, 0, sizeof block->first);
+    memcpy(block->end, block->size, sizeof block->end);
+    if (by_rows) {
+        block->index[0] = 0;
+        block->first[0] = index[0] * block->size[0];
+        block->end[0] = (index[0] + count) * block->size[0];
+    }
+    if (launch->emulator->strict || launch->function->module->table->checked)
+        poison_shared(worker);
+    pxf_emu_run_block(worker, launch->emulator->strict && (index[0] + index[1] + index[2]) % 2);
+    return count;
+}
+
 static void run_blocks(job *work, pxf_emu_worker *worker, int64_t first, int64_t end)
 {
-    const pxf_emu_launch *launch = &work->launch;
-    const bool strict = launch->emulator->strict || launch->function->module->table->checked;
-    unsigned *index = worker->block.index;
-    index[0] = first % launch->grid[0];
-    index[1] = first / launch->grid[0] % launch->grid[1];
-    index[2] = first / launch->grid[0] / launch->grid[1];
-    for (int64_t block = first;
-         block < end && block < atomic_load_explicit(&work->failed_block, memory_order_relaxed); block++) {
-        if (strict)
-            poison_shared(worker);
-        pxf_emu_run_block(worker, launch->emulator->strict && (index[0] + index[1] + index[2]) % 2);
-        for (int axis = 0; axis < 3 && ++index[axis] == launch->grid[axis]; axis++)
+    const unsigned *grid = work->launch.grid;
+    unsigned index[3] = {first % grid[0], first / grid[0] % grid[1], first / grid[0] / grid[1]};
+    while (first < end && first < atomic_load_explicit(&work->failed_block, memory_order_relaxed)) {
+        const unsigned count = run_next(worker, index, end - first);
+        first += count;
+        index[0] += count;
+        for (int axis = 0; axis < 2 && index[axis] == grid[axis]; axis++) {
             index[axis] = 0;
+            index[axis + 1]++;
+        }
     }
 }
 
@@ -139,6 +158,8 @@ pxf_status pxf_emu_run(const pxf_emu_launch *launch)
         pxf_threads *threads = launch->emulator->context->threads;
         work.failed_block = work.blocks;
         work.blocks_per_run = PXF_MAX(1, work.blocks / pxf_threads_count(threads) / RUNS_PER_WORKER);
+        if (work.blocks_per_run > launch->grid[0])
+            work.blocks_per_run -= work.blocks_per_run % launch->grid[0];
         pxf_mutex_init(&work.lock);
         pxf_threads_run(threads, PXF_DIVIDE_UP(work.blocks, work.blocks_per_run), run_task, &work);
         pxf_mutex_destroy(&work.lock);

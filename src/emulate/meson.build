@@ -11,6 +11,7 @@ sources += files(
   'module.c',
   'prune.c',
   'rewrite.c',
+  'rows.c',
   'sampler.c',
   'source.c',
   'statements.c',

@@ -12,6 +12,7 @@
 typedef struct exporter {
     pxf_emu_source *source;
     pxf_emu_rewriting *module;
+    bool by_rows;
     pxf_text ending; /* goes after the source, in the global namespace */
 } exporter;
 
@@ -99,7 +100,7 @@ static void export_kernel(exporter *to, const pxf_emu_declaration *kernel)
     while (pxf_emu_is(source, first - 1, "::") && pxf_emu_is_word(source, first - 2))
         first -= 2;
     pxf_text *text = begin_export(to, pxf_emu_after(to->source, kernel->last));
-    pxf_text_add(text, "export_kernel<static_cast<void (*)");
+    pxf_text_print(text, "export_kernel<%d, static_cast<void (*)", to->by_rows && !kernel->knows_blocks);
     add_parameters(source, kernel->parameters, false, text);
     pxf_text_add(text, ">(&");
     pxf_emu_spell(source, first, kernel->parameters, text);
@@ -115,6 +116,16 @@ static void export_kernel(exporter *to, const pxf_emu_declaration *kernel)
     end_export(to, kernel->scope, "kernel", text);
 }
 
+static bool runs_by_rows(const exporter *to, const char *instance)
+{
+    pxf_tokens tokens;
+    bool possible = pxf_tokenize(instance, &tokens) == PXF_OK && to->by_rows;
+    for (int i = 0; i < tokens.count; i++)
+        possible &= !pxf_emu_find_word(to->source, tokens.at[i].text, tokens.at[i].length)->knows_blocks;
+    pxf_tokens_free(&tokens);
+    return possible;
+}
+
 static void export_instances(exporter *to, const pxf_emu_declaration *kernel)
 {
     pxf_text name = {0};
@@ -126,7 +137,8 @@ static void export_instances(exporter *to, const pxf_emu_declaration *kernel)
         const char *instance = to->module->instances[i];
         if (strncmp(instance, name.data, name.length) != 0)
             continue;
-        pxf_text_print(begin_export(to, &to->ending), "export_kernel<&%s>(", instance);
+        pxf_text_print(begin_export(to, &to->ending), "export_kernel<%d, &%s>(", runs_by_rows(to, instance),
+                       instance);
         pxf_text_quote_c(&to->ending, instance);
         pxf_text_add(&to->ending, ", ");
         add_parameters(to->source, kernel->parameters, true, &to->ending);
@@ -206,6 +218,7 @@ static pxf_status rewrite(exporter *to, bool last, pxf_text *output)
     if (to->source->tokens.balanced)
         PXF_TRY(pxf_emu_find_declarations(to->source));
     pxf_emu_prune(to->source);
+    to->by_rows = to->module->by_rows && pxf_emu_find_who_knows_blocks(to->source);
     add_exports(to);
     to->module->dynamic_shared |= pxf_emu_rewrite_statements(to->source, to->module->checked);
     if (last && to->source->tokens.balanced)

@@ -6,6 +6,7 @@
 /* What the files of one module share. */
 typedef struct pxf_emu_rewriting {
     bool checked, linked;
+    bool by_rows;                 /* whether kernels that allow it run a row of blocks at a time */
     const char *const *instances; /* of kernel templates, such as "blur<float>" */
     int instance_count;
 

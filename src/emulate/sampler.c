@@ -161,7 +161,7 @@ static void filter(const texture *from, span x, span y, span z, unsigned texel[4
         texel[channel] = channel < from->channels ? round_filtered(from, sums[channel]) : 0;
 }
 
-void pxf_emu_look_up(const texture *from, int how, const float at[3], unsigned texel[4])
+static void look_up(const texture *restrict from, int how, const float at[3], unsigned *restrict texel)
 {
     if (how == PXF_EMU_FETCH) {
         const unsigned index = bits_of(at[0]);
@@ -189,4 +189,21 @@ void pxf_emu_look_up(const texture *from, int how, const float at[3], unsigned t
         for (int channel = 0; channel < 4; channel++)
             texel[channel] = read_channel(from, nearest, channel);
     }
+}
+
+/* The branches are alike, but in each the compiler knows the format. */
+__attribute__((flatten)) void pxf_emu_look_up(const texture *from, int how, const float at[3],
+                                              unsigned texel[4])
+{
+    const bool bytes = from->normalized_read && from->bytes == 1 && from->kind == PXF_EMU_UNSIGNED;
+    // NOLINTBEGIN(bugprone-branch-clone)
+    if (bytes && from->channels == 4)
+        look_up(from, how, at, texel);
+    else if (bytes && from->channels == 1)
+        look_up(from, how, at, texel);
+    else if (!from->normalized_read && from->bytes == 4 && from->channels == 1)
+        look_up(from, how, at, texel);
+    else
+        look_up(from, how, at, texel);
+    // NOLINTEND(bugprone-branch-clone)
 }

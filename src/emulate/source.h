@@ -17,6 +17,7 @@ typedef struct pxf_emu_word {
     bool needed;         /* code that is kept says it */
     bool said_by_system; /* a system header says it */
     bool is_type;
+    bool knows_blocks; /* see rows.c */
 } pxf_emu_word;
 
 typedef struct pxf_emu_note {
@@ -35,7 +36,7 @@ typedef struct pxf_emu_declaration {
     int name;       /* of a function, or the tag of a class */
     int parameters, body;
     int scope; /* index of the namespace around it */
-    bool kept;
+    bool kept, knows_blocks;
 } pxf_emu_declaration;
 
 typedef struct pxf_emu_scope {
@@ -111,6 +112,11 @@ int pxf_emu_next_declarator(const pxf_emu_source *source, int *cursor, int last)
 
 /* Removes host code, and what nothing uses. Code that only a GPU can run becomes a refusal. */
 void pxf_emu_prune(pxf_emu_source *source);
+
+/* rows.c */
+
+/* Sets `knows_blocks` in words and declarations. Returns false if it must be assumed of all. */
+bool pxf_emu_find_who_knows_blocks(pxf_emu_source *source);
 
 /* statements.c */
 

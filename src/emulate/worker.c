@@ -314,16 +314,13 @@ __attribute__((noinline)) static void start_scheduling(pxf_emu_worker *worker, u
 
 void pxf_emu_run_block(pxf_emu_worker *worker, bool backward)
 {
-    struct pxf_emu_block *block = &worker->block;
     worker->scheduled = false;
     worker->backward = backward;
     worker->home_top = __builtin_frame_address(0);
     if (backward) {
         start_scheduling(worker, NOBODY);
     } else {
-        memset(block->first, 0, sizeof block->first);
-        memcpy(block->end, block->size, sizeof block->end);
-        worker->entry(block);
+        worker->entry(&worker->block);
         if (!worker->scheduled)
             return;
         retire(worker, worker->home_thread);

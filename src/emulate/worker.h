@@ -58,7 +58,7 @@ typedef struct pxf_emu_worker {
 pxf_emu_worker *pxf_emu_worker_create(void);
 void pxf_emu_worker_destroy(pxf_emu_worker *worker);
 
-/* Runs the block `block.index`, its threads in either order. On a fault, jumps to `escape` instead of
+/* Runs the box that `block` describes, its threads in either order. On a fault, jumps to `escape` instead of
  * returning. */
 void pxf_emu_run_block(pxf_emu_worker *worker, bool backward);
 

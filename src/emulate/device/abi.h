@@ -91,6 +91,7 @@ struct pxf_emu_export {
     const struct pxf_emu_parameter *parameters; /* ends with a size of 0 */
     const void *address;                        /* of a variable */
     __SIZE_TYPE__ size;                         /* of a variable; for a kernel, the most threads in a block */
+    int by_rows; /* the box of block 0 of a row may reach into the other blocks of that row */
     int read_only;
 };
 

@@ -14,20 +14,20 @@ namespace pxf_emu
 {
 // Runs a box of threads, one after another, until one of them waits. The library then gives each of the rest
 // a stack and a call of its own. For a kernel that never waits, this is a plain loop that can be vectorised.
-template <auto kernel, class... Arguments>
+template <bool by_rows, auto kernel, class... Arguments>
 inline void run_threads(pxf_emu_block *block, Arguments... arguments)
 {
     running = block;
     has_waited = false;
     gridDim = dim3(block->grid[0], block->grid[1], block->grid[2]);
     blockDim = dim3(block->size[0], block->size[1], block->size[2]);
-    blockIdx = {block->index[0], block->index[1], block->index[2]};
+    blockIdx = {by_rows ? 0 : block->index[0], block->index[1], block->index[2]};
     const uint3 first = {block->first[0], block->first[1], block->first[2]};
     const uint3 end = {block->end[0], block->end[1], block->end[2]};
     for (unsigned z = first.z; z < end.z; z++) {
         for (unsigned y = first.y; y < end.y; y++) {
-            for (unsigned x = first.x; x < end.x; x++) {
-                threadIdx = {x, y, z};
+            for (int x = first.x; x < (int)end.x; x++) {
+                threadIdx = {(unsigned)x, y, z};
                 kernel(arguments...);
                 if (has_waited)
                     return;
@@ -47,16 +47,25 @@ struct count_to<0, i...> {
     using type = indices<i...>;
 };
 
-template <auto kernel, class Type, class Indices>
+template <bool by_rows, auto kernel, class Type, class Indices>
 struct launcher;
-template <auto kernel, class... Arguments, int... i>
-struct launcher<kernel, void(Arguments...), indices<i...>> {
+template <bool by_rows, auto kernel, class... Arguments, int... i>
+struct launcher<by_rows, kernel, void(Arguments...), indices<i...>> {
     static constexpr pxf_emu_parameter parameters[] = {{sizeof(Arguments), alignof(Arguments)}..., {0, 0}};
 
     PXF_ENTRY static void entry(pxf_emu_block *block)
     {
         running = block;
-        run_threads<kernel>(block, *static_cast<Arguments *>(block->arguments[i])...);
+        if constexpr (by_rows)
+            if (block->index[0] != 0)
+                return distant_block(block);
+        run_threads<by_rows, kernel>(block, *static_cast<Arguments *>(block->arguments[i])...);
+    }
+
+    // One whose threads, counted from the start of the row, are beyond the range of int.
+    __attribute__((cold, noinline)) static void distant_block(pxf_emu_block *block)
+    {
+        run_threads<false, kernel>(block, *static_cast<Arguments *>(block->arguments[i])...);
     }
 };
 
@@ -70,27 +79,28 @@ struct typed_export<const T> : pxf_emu_export {
     using type = T;
 };
 
-template <auto kernel, class... Arguments>
+template <bool by_rows, auto kernel, class... Arguments>
 constexpr typed_export<void(Arguments...)> describe_kernel(void (*)(Arguments...), const char *name,
                                                            const char *parameter_names, size_t most_threads)
 {
-    using launch = launcher<kernel, void(Arguments...), typename count_to<sizeof...(Arguments)>::type>;
-    return {{name, parameter_names, launch::entry, launch::parameters, nullptr, most_threads, 0}};
+    using launch =
+        launcher<by_rows, kernel, void(Arguments...), typename count_to<sizeof...(Arguments)>::type>;
+    return {{name, parameter_names, launch::entry, launch::parameters, nullptr, most_threads, by_rows}};
 }
 
 // Takes the arguments of __launch_bounds__ after the names.
-template <auto kernel>
+template <bool by_rows, auto kernel>
 constexpr auto export_kernel(const char *name, const char *parameter_names,
                              size_t most_threads = PXF_EMU_MAX_THREADS, int = 0, int = 0)
 {
-    return describe_kernel<kernel>(kernel, name, parameter_names, most_threads);
+    return describe_kernel<by_rows, kernel>(kernel, name, parameter_names, most_threads);
 }
 
 template <class T>
 constexpr typed_export<T> export_variable(const char *name, T &variable)
 {
     return {{name, nullptr, nullptr, nullptr,
-             const_cast<const void *>(static_cast<const volatile void *>(&variable)), sizeof(T),
+             const_cast<const void *>(static_cast<const volatile void *>(&variable)), sizeof(T), 0,
              is_const<T>}};
 }
 

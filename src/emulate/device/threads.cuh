@@ -37,9 +37,15 @@ constexpr pxf_emu_site here(const char *file = __builtin_FILE(), int line = __bu
     return {file, line};
 }
 
+// For a report. Where a row of blocks runs as one, this also works out the block.
 PXF_UNCHECKED inline unsigned unchecked_rank()
 {
-    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    unsigned x = threadIdx.x;
+    if (x >= blockDim.x) {
+        running->index[0] = x / blockDim.x;
+        x %= blockDim.x;
+    }
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + x;
 }
 
 inline unsigned rank()
@@ -68,7 +74,7 @@ class away
 [[noreturn]] __attribute__((cold)) inline void fault(pxf_emu_site site, const char *what,
                                                      const char *detail = "")
 {
-    running->fault(running, rank(), site, what, detail);
+    running->fault(running, unchecked_rank(), site, what, detail);
     __builtin_unreachable();
 }
 
