@@ -9,6 +9,7 @@ static_parts = [] # static libraries that need flags of their own
 subdir('core')
 subdir('jit')
 subdir('cpu')
+subdir('module')
 subdir('cuda')
 subdir('emulate')
 subdir('api')
