@@ -163,6 +163,15 @@ PXF_EMU_SUSPENDS static void report_misaligned(struct pxf_emu_block *block, unsi
     pxf_emu_abandon(worker);
 }
 
+void pxf_emu_describe_crash(pxf_emu_worker *worker, void *const *address, const char *instruction)
+{
+    pxf_emu_describe_fault(worker, PXF_EMU_UNKNOWN_THREAD, (struct pxf_emu_site){0},
+                           address ? "illegal access" : "illegal or misaligned access");
+    worker->fault.caller = instruction + 1;
+    if (address)
+        describe_address(worker, *address);
+}
+
 static void *allocate(pxf_emulator *emulator, size_t bytes)
 {
     char *memory = bytes <= HEAP_LIMIT - emulator->heap_bytes ? malloc(PXF_MAX(bytes, 1)) : NULL;

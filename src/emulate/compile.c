@@ -279,7 +279,7 @@ static pxf_status link_units(const compilation *job)
 
 static pxf_status build_in_folder(compilation *job)
 {
-    PXF_TRY(pxf_emu_write_headers(job->folder, job->build->generated));
+    PXF_TRY(pxf_emu_write_headers(job->folder, job->build));
     for (int unit = 0; unit < job->build->unit_count; unit++)
         PXF_TRY(compile_unit(job, unit));
     PXF_TRY(pxf_text_status(&job->rewriting.listing));

@@ -2,7 +2,8 @@
 #include "emulate/source.h"
 
 /* Words whose parentheses hold no parameters. */
-#define DECORATIONS "__attribute__ __launch_bounds__ alignas decltype __typeof__ noexcept throw asm __asm__"
+#define DECORATIONS                                                                                          \
+    "__attribute__ __launch_bounds__ requires alignas decltype __typeof__ noexcept throw asm __asm__"
 
 static int skip_decorations(const pxf_emu_source *source, int at)
 {
@@ -79,7 +80,8 @@ static void read_head(const pxf_emu_source *source, int end, pxf_emu_declaration
             declaration->parameters = pxf_emu_find(source, pxf_emu_partner(source, at + 1) + 1, end, "(");
             return;
         }
-        if (pxf_emu_is(source, at, "; = [ , typedef using static_assert") || groups_declarator(source, at))
+        if (pxf_emu_is(source, at, "; = [ , using static_assert") || groups_declarator(source, at) ||
+            (pxf_emu_is(source, at, "(") && pxf_emu_is(source, declaration->first, "typedef")))
             return;
         if (pxf_emu_is(source, at, "{ :")) {
             declaration->name = in_tag ? word : -1;

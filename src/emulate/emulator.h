@@ -78,7 +78,7 @@ pxf_status pxf_emu_compile(void *emulator, const pxf_build *build, pxf_product *
 
 /* Writes the device headers under `folder`: PXF_EMU_HEADERS/prelude.h, and the toolkit's names in include/.
  */
-pxf_status pxf_emu_write_headers(const char *folder, bool prelude_only);
+pxf_status pxf_emu_write_headers(const char *folder, const pxf_build *build);
 
 /* If the preprocessor missed a header that only host code can use, writes an empty one and returns true. */
 bool pxf_emu_supply_host_header(const char *folder, const char *errors);
@@ -117,7 +117,20 @@ struct pxf_emu_launch {
  * PXF_ERROR_KERNEL, and is the same whatever the number of workers. */
 pxf_status pxf_emu_run(const pxf_emu_launch *launch);
 
+/* guard.c */
+
+/* Between these, a worker's segmentation fault fails its launch, unless the program handles that signal.
+ * Remove the guard only if installing it returned true. */
+bool pxf_emu_guard_install(void);
+void pxf_emu_guard_remove(void);
+
+/* Says which worker the calling thread is, or with NULL that it is none. */
+void pxf_emu_guard_worker(pxf_emu_worker *worker);
+
 /* check.c */
+
+/* Describes a segmentation fault. `address` is NULL if the processor does not give one. */
+void pxf_emu_describe_crash(pxf_emu_worker *worker, void *const *address, const char *instruction);
 
 /* Fills in the services of a block that concern memory. */
 void pxf_emu_offer_memory_services(struct pxf_emu_block *block);

@@ -9,7 +9,8 @@
 /* In the order that prelude.cuh gives. */
 #define EACH_PART(X)                                                                                         \
     X(prelude, cuh)                                                                                          \
-    X(abi, h) X(vectors, cuh) X(integers, cuh) X(math, cuh) X(threads, cuh) X(atomics, cuh) X(rounding, cuh) \
+    X(abi, h)                                                                                                \
+    X(vectors, cuh) X(integers, cuh) X(math, cuh) X(threads, cuh) X(atomics, cuh) X(rounding, cuh)           \
         X(textures, cuh) X(warps, cuh) X(launch, cuh) X(host, cuh)
 #define DECLARE(name, extension) extern const char pxf_source_emulate_device_##name##_##extension[];
 EACH_PART(DECLARE)
@@ -60,13 +61,30 @@ static pxf_status write_each(const char *folder, const char *inner, const char *
     return status;
 }
 
-static pxf_status write_prelude(const char *folder)
+/* The user's -D options must not reach the prelude, where T or width is an ordinary name. */
+static void hide_definitions(const pxf_build *build, bool hidden, pxf_text *text)
+{
+    for (int i = 0; i < build->option_count; i++) {
+        const char *name = strncmp(build->options[i], "-D", 2) == 0 ? build->options[i] + 2 : "";
+        const int length =
+            (int)strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+        if (length > 0 && strncmp(name, "NDEBUG", strlen("NDEBUG")) != 0)
+            pxf_text_print(text,
+                           hidden ? "#pragma push_macro(\"%.*s\")\n#undef %.*s\n"
+                                  : "#pragma pop_macro(\"%.*s\")\n",
+                           length, name, length, name);
+    }
+}
+
+static pxf_status write_prelude(const char *folder, const pxf_build *build)
 {
     pxf_text text = {0};
+    hide_definitions(build, true, &text);
 #define ADD(name, extension)                                                                                 \
     pxf_text_print(&text, "#line 1 \"/" PXF_EMU_HEADERS "/" #name "." #extension "\"\n%s",                   \
                    pxf_source_emulate_device_##name##_##extension);
     EACH_PART(ADD)
+    hide_definitions(build, false, &text);
     pxf_status status = pxf_text_status(&text);
     if (status == PXF_OK)
         status = write_each(folder, PXF_EMU_HEADERS, "prelude.h", text.data, NULL);
@@ -74,10 +92,10 @@ static pxf_status write_prelude(const char *folder)
     return status;
 }
 
-pxf_status pxf_emu_write_headers(const char *folder, bool prelude_only)
+pxf_status pxf_emu_write_headers(const char *folder, const pxf_build *build)
 {
-    PXF_TRY(write_prelude(folder));
-    if (prelude_only)
+    PXF_TRY(write_prelude(folder, build));
+    if (build->generated)
         return PXF_OK;
     PXF_TRY(write_each(folder, PXF_EMU_HEADERS, "halves.h", pxf_source_emulate_device_halves_cuh, NULL));
     PXF_TRY(write_each(folder, PXF_EMU_HEADERS, "groups.h", pxf_source_emulate_device_groups_cuh, NULL));

@@ -84,11 +84,13 @@ static void run_task(void *data, int64_t run, int worker_index)
     if (worker->failed)
         return;
     worker->shared = work->launch.function->module->table->dynamic_shared();
+    pxf_emu_guard_worker(worker);
     if (setjmp(worker->escape) == 0)
         run_blocks(work, worker, run * work->blocks_per_run,
                    PXF_MIN((run + 1) * work->blocks_per_run, work->blocks));
     else
         record_fault(work, worker);
+    pxf_emu_guard_worker(NULL);
 }
 
 static pxf_status prepare_workers(const pxf_emu_launch *launch)
@@ -139,11 +141,16 @@ static pxf_status report_fault(const pxf_emu_launch *launch, const pxf_emu_worke
         pxf_text_print(&place, "%s:%d", fault->site.file, fault->site.line);
     else if (fault->caller)
         pxf_emu_locate(launch->function->module, fault->caller, &place);
+    pxf_text_print(&place, "%skernel '%s'", place.data ? ": " : "", launch->function->export->name);
+    const bool known = fault->thread != PXF_EMU_UNKNOWN_THREAD;
     pxf_emu_thread_name thread;
+    if (known)
+        pxf_text_print(&place, ", thread %s of block (%u, %u, %u)",
+                       pxf_emu_name_thread(worker, fault->thread, thread), index[0], index[1], index[2]);
     const pxf_status status = pxf_fail(
-        PXF_ERROR_KERNEL, "%s%skernel '%s', thread %s of block (%u, %u, %u): %s",
-        place.data ? place.data : "", place.data ? ": " : "", launch->function->export->name,
-        pxf_emu_name_thread(worker, fault->thread, thread), index[0], index[1], index[2], fault->what);
+        PXF_ERROR_KERNEL, "%s: %s%s", place.failed ? "a kernel" : place.data, fault->what,
+        known ? ""
+              : "; the process's memory may be damaged. Run it with --check to find the first bad access");
     pxf_text_free(&place);
     return status;
 }
@@ -161,7 +168,10 @@ pxf_status pxf_emu_run(const pxf_emu_launch *launch)
         if (work.blocks_per_run > launch->grid[0])
             work.blocks_per_run -= work.blocks_per_run % launch->grid[0];
         pxf_mutex_init(&work.lock);
+        const bool guarded = pxf_emu_guard_install();
         pxf_threads_run(threads, PXF_DIVIDE_UP(work.blocks, work.blocks_per_run), run_task, &work);
+        if (guarded)
+            pxf_emu_guard_remove();
         pxf_mutex_destroy(&work.lock);
         if (work.failed_worker)
             status = report_fault(launch, work.failed_worker);

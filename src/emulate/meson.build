@@ -5,6 +5,7 @@ sources += files(
   'declarations.c',
   'driver.c',
   'fiber.c',
+  'guard.c',
   'headers.c',
   'launch.c',
   'memory.c',

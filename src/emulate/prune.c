@@ -100,7 +100,7 @@ static bool is_needed(const pxf_emu_source *source, const pxf_emu_declaration *d
     if (declaration->name >= 0 && is_needed_name(source, declaration->name))
         return true;
     if (declaration->kind == PXF_EMU_FUNCTION ||
-        (declaration->kind == PXF_EMU_OTHER && declaration->name >= 0))
+        (declaration->kind == PXF_EMU_OTHER && pxf_emu_is(source, declaration->last - 1, "}")))
         return false;
     for (int at = declaration->specifiers, name;
          (name = pxf_emu_next_declarator(source, &at, declaration->last)) >= 0;)

@@ -127,6 +127,17 @@ static void write_insertions(const pxf_emu_source *source, int place, int *next,
     }
 }
 
+/* What lies between two tokens. The pragmas before a loop go where it does. */
+static void write_gap(const char *start, const char *end, bool drop_pragmas, pxf_text *text)
+{
+    for (const char *pragma;
+         drop_pragmas && (pragma = memmem(start, end - start, "#pragma", strlen("#pragma")));) {
+        pxf_text_append(text, start, pragma - start);
+        start = pragma + PXF_MIN(strcspn(pragma, "\n"), (size_t)(end - pragma));
+    }
+    pxf_text_append(text, start, end - start);
+}
+
 pxf_status pxf_emu_source_write(pxf_emu_source *source, pxf_text *text)
 {
     PXF_TRY(pxf_text_status(&source->inserted));
@@ -138,7 +149,8 @@ pxf_status pxf_emu_source_write(pxf_emu_source *source, pxf_text *text)
     const char *written = source->text;
     for (int i = 0, next = 0; i <= source->tokens.count; i++) {
         const pxf_token *token = &source->tokens.at[i];
-        pxf_text_append(text, written, token->text - written);
+        write_gap(written, token->text, source->notes[i].removed && pxf_token_is(token, "for while do"),
+                  text);
         write_insertions(source, 2 * i, &next, text);
         if (source->notes[i].removed)
             pxf_text_add(text, " ");

@@ -19,9 +19,11 @@ typedef struct pxf_emu_warp {
     struct pxf_emu_lanes met;
 } pxf_emu_warp;
 
+enum { PXF_EMU_UNKNOWN_THREAD = PXF_EMU_MAX_THREADS };
+
 /* Why a block was abandoned. */
 typedef struct pxf_emu_fault {
-    unsigned thread;
+    unsigned thread;          /* or PXF_EMU_UNKNOWN_THREAD */
     struct pxf_emu_site site; /* if its file is NULL, `caller` says where */
     const void *caller;
     char what[512];

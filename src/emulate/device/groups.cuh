@@ -1,6 +1,9 @@
 // <cooperative_groups.h>, with its reduce and scan headers: blocks, tiles and coalesced groups.
 #pragma once
 
+#pragma push_macro("T") // which the source may have defined by now
+#undef T
+
 namespace cooperative_groups
 {
 // The whole block if it has no lanes; else those lanes of this thread's warp.
@@ -298,3 +301,5 @@ T reduce(const coalesced_group &group, T value, Combine combine, PXF_CALLER)
     return group.shfl(inclusive_scan(group, value, combine, site), group.size() - 1, site);
 }
 } // namespace cooperative_groups
+
+#pragma pop_macro("T")

@@ -1,6 +1,9 @@
 // <cuda_fp16.h> and <cuda_bf16.h>. Each operation is made in double, and rounded once.
 #pragma once
 
+#pragma push_macro("T") // which the source may have defined by now
+#undef T
+
 namespace pxf_emu
 {
 // The nearest (or otherwise rounded) 16-bit float that has `fraction` bits after its point.
@@ -161,3 +164,5 @@ typedef __half half;
 typedef __half2 half2;
 typedef __nv_bfloat16 nv_bfloat16;
 typedef __nv_bfloat162 nv_bfloat162;
+
+#pragma pop_macro("T")
