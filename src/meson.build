@@ -8,6 +8,9 @@ static_parts = [] # static libraries that need flags of their own
 
 subdir('core')
 subdir('jit')
+subdir('plan')
+subdir('filters')
+subdir('chain')
 subdir('cpu')
 subdir('module')
 subdir('cuda')

@@ -62,6 +62,8 @@ static pxf_status exchange(pxf_context *context, pxf_image image, const pxf_plan
     PXF_TRY(pxf_pixels_find(context, image, &pixels));
     pxf_pixels host = {.layout = pixels->layout, .planes = *planes, .memory = PXF_MEMORY_HOST};
     PXF_TRY(pxf_planes_complete(&pixels->desc, &host.layout, &host.planes));
+    if (upload)
+        pixels->desc = pixels->declared;
     return upload ? pxf_pixels_copy(context, &host, pixels) : pxf_pixels_copy(context, pixels, &host);
 }
 

@@ -17,6 +17,7 @@ struct pxf_context {
     pxf_threads *threads;
     pxf_handles handles;
     pxf_pool pool;
+    struct pxf_shelf *shelf; /* the filters that were loaded */
     _Atomic uint64_t compiles; /* counted without the lock */
     uint64_t launches, uploads, downloads;
 };

@@ -42,7 +42,7 @@ pxf_status pxf_pixels_wrap(const pxf_image_desc *desc, const pxf_planes *planes,
     pxf_pixels *made = pxf_object_create(&pxf_image_class, sizeof *made);
     if (!made)
         return PXF_ERROR_MEMORY;
-    made->desc = *desc;
+    made->desc = made->declared = *desc;
     made->layout = layout;
     made->planes = complete;
     made->memory = memory;

@@ -6,7 +6,8 @@
 
 typedef struct pxf_pixels {
     pxf_object object;
-    pxf_image_desc desc;
+    pxf_image_desc desc;     /* of its pixels: a chain that writes it fills in the tags that were AUTO */
+    pxf_image_desc declared; /* as it was made */
     pxf_layout layout;
     pxf_planes planes; /* every pointer and stride filled in */
     pxf_memory memory;

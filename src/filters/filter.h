@@ -21,7 +21,7 @@ enum { PXF_MAX_OPTIONS = 12 };
 typedef struct pxf_argument {
     char *text;
     float *list; /* for TEXT, what the filter's `read` made of it */
-    int count;
+    int count; /* of the list; `read` may use it otherwise */
 } pxf_argument;
 
 /* One use of a filter. */
@@ -54,7 +54,9 @@ typedef struct pxf_filter {
     /* Optional: reads a TEXT option, such as a file's name, into the argument's list, when it is parsed or
      * set. */
     pxf_status (*read)(pxf_argument *argument);
-    bool takes_boxes;
+    /* Optional: whether, with these options, it can take a box of its input for each item of a batch. */
+    bool (*takes_boxes)(const void *options);
+    bool loaded; /* the user's */
 } pxf_filter;
 
 #define PXF_OPTION_ROW(name_, kind_, value_, min_, max_, choices_, compiled_, help_)                         \
@@ -95,3 +97,6 @@ pxf_status pxf_build_point(const pxf_call *call, pxf_frame *frame);
 pxf_status pxf_build_window(const pxf_call *call, pxf_frame *frame);
 pxf_status pxf_build_gather(const pxf_call *call, pxf_frame *frame);
 pxf_status pxf_build_separable(const pxf_call *call, pxf_frame *frame);
+
+/* A point filter on full-range RGB, or on gray. */
+pxf_status pxf_build_tone(const pxf_call *call, pxf_frame *frame);

@@ -4,11 +4,57 @@
 // clang-format off
 /* In alphabetical order. */
 #define PXF_EACH_FILTER(X) \
-    X(knn)
+    X(adjust) \
+    X(bilateral) \
+    X(blend) \
+    X(box) \
+    X(convolve) \
+    X(crop) \
+    X(deinterlace) \
+    X(flip) \
+    X(format) \
+    X(gaussian) \
+    X(invert) \
+    X(knn) \
+    X(lut) \
+    X(noise) \
+    X(normalize) \
+    X(overlay) \
+    X(pad) \
+    X(resize) \
+    X(rotate) \
+    X(sobel) \
+    X(split) \
+    X(threshold) \
+    X(tonemap) \
+    X(transpose) \
+    X(unsharp) \
+    X(warp)
 
 /* X(name, shape, the file in src/filters that holds it). filters/formulas.h includes those files. */
 #define PXF_EACH_FORMULA(X) \
-    X(knn, WINDOW, knn)
+    X(adjust, POINT, adjust) \
+    X(premultiply, POINT, alpha) \
+    X(unpremultiply, POINT, alpha) \
+    X(bilateral, WINDOW, bilateral) \
+    X(mix, POINT, blend) \
+    X(wipe, POINT, blend) \
+    X(over, POINT, blend) \
+    X(convolve, WINDOW, convolve) \
+    X(deinterlace, WINDOW, deinterlace) \
+    X(knn, WINDOW, knn) \
+    X(curves, POINT, lut) \
+    X(cube, POINT, lut) \
+    X(noise, POINT, noise) \
+    X(sobel, WINDOW, sobel) \
+    X(threshold, POINT, threshold) \
+    X(pq, POINT, tonemap) \
+    X(hlg, POINT, tonemap) \
+    X(to_linear, POINT, transfer) \
+    X(to_srgb, POINT, transfer) \
+    X(unsharp, POINT, unsharp) \
+    X(affine, GATHER, warp) \
+    X(perspective, GATHER, warp)
 // clang-format on
 
 #define PXF_FORMULA_ID(name, shape, file) PXF_FORMULA_##name,

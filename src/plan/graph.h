@@ -11,6 +11,7 @@ typedef struct pxf_grid {
     int width, height;
     int sub_x, sub_y; /* sample i is at pixel i * sub + site of the frame */
     float site_x, site_y;
+    int field;           /* 0 for all rows, 1 for the top field, 2 for the bottom one */
     int first, channels; /* which of the frame's channels */
     bool alpha;          /* the last is alpha */
     int count;           /* values: `channels` of this frame, then as many of each further image or frame */
@@ -40,6 +41,8 @@ static inline pxf_stage *pxf_graph_stage(const pxf_graph *graph, pxf_value value
     return &graph->stages[PXF_STAGE_OF(value)];
 }
 
+void pxf_graph_value_size(const pxf_graph *graph, pxf_value value, int *width, int *height);
+
 /* Zeroed floats that live as long as the plan; NULL on failure. */
 float *pxf_graph_table(pxf_graph *graph, size_t size);
 
@@ -66,6 +69,12 @@ typedef const char *pxf_why_cut(const pxf_stage *stage, const pxf_reach *reach);
 pxf_status pxf_graph_finish(pxf_graph *graph, pxf_why_cut *why_cut, pxf_plan *plan);
 
 /* ---- Within src/plan ---- */
+
+/* The image that a LOAD or STORE uses. */
+static inline int pxf_graph_image_of(const pxf_graph *graph, const pxf_stage *stage)
+{
+    return graph->plan.buffers[stage->channel[0].buffer].image;
+}
 
 /* Appends a stage as it is, and returns its index. */
 int pxf_graph_append(pxf_graph *graph, const pxf_stage *stage);

@@ -71,6 +71,9 @@ typedef struct pxf_formula {
     int id;             /* PXF_FORMULA_NAME if built in, else -1 */
 } pxf_formula;
 
+/* A SEPARABLE stage's constants[0] is this if all its weights are the same, so that outputs may share sums. */
+enum { PXF_EQUAL_WEIGHTS = 1 };
+
 typedef struct pxf_stage {
     pxf_shape shape;
     const char *name;  /* the filter or conversion, for people */

@@ -1,0 +1,6 @@
+sources += files(
+  'build.c',
+  'expression.c',
+  'option.c',
+  'parse.c',
+)
