@@ -16,6 +16,7 @@ add_project_arguments(
   '-Wstrict-prototypes',
   '-Wmissing-prototypes',
   '-Wvla',
+  '-Wno-missing-field-initializers',
   # Both back ends round alike only if neither fuses a multiplication with an addition unasked.
   '-ffp-contract=off',
   '-fno-math-errno',
@@ -35,7 +36,6 @@ command = executable(
   cli_sources,
   include_directories: private_include,
   dependencies: [pixfuse_dep, libm],
-  build_by_default: false,
   install: false,
 )
 

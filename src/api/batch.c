@@ -1,4 +1,5 @@
-/* Many images, or many crops, through one chain. Items that can share a plan form a group, and run together. */
+/* Many images, or many crops, through one chain. Items that can share a plan form a group, and run together.
+ */
 #include "api/chain.h"
 
 #include <stdlib.h>
@@ -33,13 +34,13 @@ static pxf_status check_box(const job *j, int item)
     const pxf_image_desc *desc = &source_of(j, item)->desc;
     if (box->x < 0 || box->y < 0 || box->width < 1 || box->height < 1 || box->width > desc->width - box->x ||
         box->height > desc->height - box->y)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "box %d, %dx%d at (%d, %d), is not inside the %dx%d picture", item,
-                        box->width, box->height, box->x, box->y, desc->width, desc->height);
+        return pxf_fail(PXF_ERROR_ARGUMENT, "box %d, %dx%d at (%d, %d), is not inside the %dx%d picture",
+                        item, box->width, box->height, box->x, box->y, desc->width, desc->height);
     return PXF_OK;
 }
 
-/* An item's source, and what its plan depends on. Unless the chain takes boxes, a box becomes a window on the source
- * that starts on a chroma sample of the top field, and a crop of the few pixels that this adds. */
+/* An item's source, and what its plan depends on. Unless the chain takes boxes, a box becomes a window on the
+ * source that starts on a chroma sample of the top field, and a crop of the few pixels that this adds. */
 static void describe_item(const job *j, int item, pxf_image_desc *desc, pxf_box *crop, pxf_planes *planes)
 {
     const pxf_pixels *source = source_of(j, item);
@@ -50,13 +51,14 @@ static void describe_item(const job *j, int item, pxf_image_desc *desc, pxf_box 
     if (!j->batch->box_count || j->boxed)
         return;
     pxf_box box = j->batch->boxes[item];
-    *crop = (pxf_box){box.x % format->chroma_x, box.y % (format->chroma_y * (desc->fields ? 2 : 1)), box.width,
-                      box.height};
+    *crop = (pxf_box){box.x % format->chroma_x, box.y % (format->chroma_y * (desc->fields ? 2 : 1)),
+                      box.width, box.height};
     desc->width = crop->x + box.width;
     desc->height = crop->y + box.height;
     for (int c = 0; c < format->channels; c++) {
         int plane = format->channel[c].plane;
-        ptrdiff_t x = (box.x - crop->x) / (c ? format->chroma_x : 1), y = (box.y - crop->y) / (c ? format->chroma_y : 1);
+        ptrdiff_t x = (box.x - crop->x) / (c ? format->chroma_x : 1),
+                  y = (box.y - crop->y) / (c ? format->chroma_y : 1);
         planes->data[plane] = (char *)source->planes.data[plane] + y * planes->stride[plane] +
                               x * format->channel[c].step * pxf_sample_bytes(format->sample);
     }
@@ -68,7 +70,8 @@ static pxf_status check_result(job *j, const pxf_image_desc *result, int item)
     pxf_desc_name a, b;
     if (j->tensor && (result->format != j->result.format || result->width != j->result.width ||
                       result->height != j->result.height))
-        return pxf_fail(PXF_ERROR_ARGUMENT, "item %d comes out as %s, but item 0 as %s; resize them to one size", item,
+        return pxf_fail(PXF_ERROR_ARGUMENT,
+                        "item %d comes out as %s, but item 0 as %s; resize them to one size", item,
                         pxf_desc_print(result, a), pxf_desc_print(&j->result, b));
     if (j->tensor)
         return PXF_OK;
@@ -76,8 +79,8 @@ static pxf_status check_result(job *j, const pxf_image_desc *result, int item)
     PXF_TRY(pxf_image_layout(result, &j->layout));
     size_t bytes = j->layout.bytes * (size_t)j->items;
     if (j->batch->tensor_bytes < bytes)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "%d results of %s take %zu bytes, but the tensor has %zu", j->items,
-                        pxf_desc_print(result, a), bytes, j->batch->tensor_bytes);
+        return pxf_fail(PXF_ERROR_ARGUMENT, "%d results of %s take %zu bytes, but the tensor has %zu",
+                        j->items, pxf_desc_print(result, a), bytes, j->batch->tensor_bytes);
     if (j->batch->memory == PXF_MEMORY_HOST && !j->context->device->host_memory)
         PXF_TRY(pxf_pool_take(&j->context->pool, bytes, &j->staging));
     j->tensor = j->staging.data ? j->staging.data : j->batch->tensor;
@@ -120,7 +123,8 @@ static pxf_status run_group(job *j, int first)
         pxf_image_desc desc;
         pxf_box own_crop;
         describe_item(j, item, &desc, &own_crop, &j->from[count]);
-        if (j->done[item] || memcmp(&desc, request.inputs, sizeof desc) != 0 || memcmp(&own_crop, &crop, sizeof crop) != 0)
+        if (j->done[item] || memcmp(&desc, request.inputs, sizeof desc) != 0 ||
+            memcmp(&own_crop, &crop, sizeof crop) != 0)
             continue;
         j->done[item] = true;
         j->to[count] = (pxf_planes){.data = {j->tensor + (size_t)item * j->layout.bytes}};
@@ -164,7 +168,9 @@ static pxf_status run_job(job *j)
 
 static pxf_status run_batch(pxf_context *context, pxf_chain chain, const pxf_batch *batch)
 {
-    job j = {.context = context, .batch = batch, .items = batch->box_count ? batch->box_count : batch->source_count};
+    job j = {.context = context,
+             .batch = batch,
+             .items = batch->box_count ? batch->box_count : batch->source_count};
     PXF_TRY(pxf_runner_find(context, chain, &j.runner));
     if (j.items < 1 || j.items > MOST_ITEMS)
         return pxf_fail(PXF_ERROR_ARGUMENT, "a batch has 1 to %d items, not %d", MOST_ITEMS, j.items);

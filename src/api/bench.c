@@ -16,7 +16,8 @@ typedef struct bench {
 } bench;
 
 /* Noise of 15 levels on smooth hills, made by the library itself from a few pixels. */
-static pxf_status make_picture(pxf_context *context, const pxf_image_desc *desc, int seed, pxf_pixels **pixels)
+static pxf_status make_picture(pxf_context *context, const pxf_image_desc *desc, int seed,
+                               pxf_pixels **pixels)
 {
     enum { SIDE = 16 };
     uint8_t hills[SIDE * SIDE * 4];
@@ -31,7 +32,8 @@ static pxf_status make_picture(pxf_context *context, const pxf_image_desc *desc,
     if (status == PXF_OK)
         status = pxf_chain_create(context, text.data, &chain);
     if (status == PXF_OK)
-        status = pxf_image_wrap(context, &(pxf_image_desc){.format = PXF_FORMAT_RGBA, .width = SIDE, .height = SIDE},
+        status = pxf_image_wrap(context,
+                                &(pxf_image_desc){.format = PXF_FORMAT_RGBA, .width = SIDE, .height = SIDE},
                                 &(pxf_planes){.data = {hills}}, PXF_MEMORY_HOST, &small);
     if (status == PXF_OK)
         status = pxf_image_create(context, desc, &large);
@@ -64,7 +66,8 @@ static pxf_status run_lap(void *data)
 {
     bench *b = data;
     for (int i = 0; i < b->lap; i++, b->first = (b->first + 1) % b->frames) {
-        pxf_run run = {.now = &b->ring[b->first + b->runner->latency], .output = b->outputs[b->first], .items = 1};
+        pxf_run run = {
+            .now = &b->ring[b->first + b->runner->latency], .output = b->outputs[b->first], .items = 1};
         PXF_TRY(pxf_routine_run(b->context, b->runner, b->routine, &run));
     }
     return PXF_OK;
@@ -106,7 +109,8 @@ static pxf_status measure(bench *b, double seconds, double *median_us)
     return PXF_OK;
 }
 
-static pxf_status run_bench(bench *b, pxf_chain chain, pxf_request *request, double seconds, double *median_us)
+static pxf_status run_bench(bench *b, pxf_chain chain, pxf_request *request, double seconds,
+                            double *median_us)
 {
     pxf_layout in, out;
     PXF_TRY(pxf_runner_find(b->context, chain, &b->runner));

@@ -31,7 +31,8 @@ static pxf_status create(pxf_context *context, const char *text, pxf_chain *chai
     pxf_runner *runner = pxf_object_create(&chain_class, sizeof *runner);
     if (!runner)
         return PXF_ERROR_MEMORY;
-    runner->script = (pxf_script){.context = context, .external = NULL}; /* MARK: the table of raw-kernel stages */
+    runner->script =
+        (pxf_script){.context = context, .external = NULL}; /* MARK: the table of raw-kernel stages */
     pxf_status status = pxf_script_parse(&runner->script, text);
     if (status != PXF_OK) {
         pxf_object_release(context, runner);
@@ -88,7 +89,8 @@ pxf_status pxf_chain_output(pxf_context *context, pxf_chain chain, const pxf_ima
     PXF_NEED(inputs && output);
     pxf_plan plan;
     PXF_TRY(pxf_enter(context));
-    PXF_TRY(pxf_leave(context, plan_for(context, chain, inputs, count, context->device->ops->why_cut, &plan)));
+    PXF_TRY(
+        pxf_leave(context, plan_for(context, chain, inputs, count, context->device->ops->why_cut, &plan)));
     *output = plan.output;
     pxf_plan_free(&plan);
     return PXF_OK;
@@ -141,7 +143,8 @@ pxf_status pxf_chain_set(pxf_context *context, pxf_chain chain, const pxf_settin
     PXF_RETURN_INSIDE(context, set(context, chain, setting));
 }
 
-static pxf_status get(pxf_context *context, pxf_chain chain, const char *label, const char *option, double *number)
+static pxf_status get(pxf_context *context, pxf_chain chain, const char *label, const char *option,
+                      double *number)
 {
     pxf_runner *runner;
     pxf_step *step;
@@ -154,7 +157,8 @@ static pxf_status get(pxf_context *context, pxf_chain chain, const char *label, 
     return PXF_OK;
 }
 
-pxf_status pxf_chain_get(pxf_context *context, pxf_chain chain, const char *label, const char *option, double *number)
+pxf_status pxf_chain_get(pxf_context *context, pxf_chain chain, const char *label, const char *option,
+                         double *number)
 {
     PXF_NEED(label && option && number);
     PXF_RETURN_INSIDE(context, get(context, chain, label, option, number));
@@ -183,8 +187,8 @@ pxf_status pxf_chain_label(pxf_context *context, pxf_chain chain, int index, con
 }
 
 /* Plans with a change that is then taken back. On success the runner is held, as the plan has its names. */
-static pxf_status plan_ahead(pxf_context *context, pxf_chain chain, pxf_request *request, const pxf_setting *setting,
-                             pxf_runner **runner, pxf_plan *plan)
+static pxf_status plan_ahead(pxf_context *context, pxf_chain chain, pxf_request *request,
+                             const pxf_setting *setting, pxf_runner **runner, pxf_plan *plan)
 {
     pxf_change change;
     PXF_TRY(pxf_runner_find(context, chain, runner));
@@ -236,14 +240,16 @@ static pxf_status read_noise(pxf_context *context, pxf_chain chain, double *sigm
         const pxf_memo *memo = &runner->memos[i];
         if (!memo->block.data || !memo->noise_channels)
             continue;
-        PXF_TRY(pxf_download_bytes(context, levels, memo->block.data, (size_t)memo->noise_channels * sizeof *levels));
+        PXF_TRY(pxf_download_bytes(context, levels, memo->block.data,
+                                   (size_t)memo->noise_channels * sizeof *levels));
         for (; *channels < memo->noise_channels; ++*channels)
             sigma[*channels] = levels[*channels];
     }
     return PXF_OK;
 }
 
-pxf_status pxf_chain_noise(pxf_context *context, pxf_chain chain, double sigma[PXF_MAX_CHANNELS], int *channels)
+pxf_status pxf_chain_noise(pxf_context *context, pxf_chain chain, double sigma[PXF_MAX_CHANNELS],
+                           int *channels)
 {
     PXF_NEED(sigma && channels);
     PXF_RETURN_INSIDE(context, read_noise(context, chain, sigma, channels));

@@ -8,9 +8,9 @@
 typedef struct pxf_routine {
     pxf_request request;
     pxf_plan plan;
-    void **prepared;         /* for each pass */
-    pxf_binding *bindings;   /* room for one item */
-    pxf_pixels **images;     /* for each of the plan's images, while it runs */
+    void **prepared;       /* for each pass */
+    pxf_binding *bindings; /* room for one item */
+    pxf_pixels **images;   /* for each of the plan's images, while it runs */
 } pxf_routine;
 
 /* A frame that has been pushed. */
@@ -48,8 +48,8 @@ pxf_status pxf_runner_find(pxf_context *context, pxf_chain chain, pxf_runner **r
 
 /* Starts a request for inputs of these kinds, or for these images. */
 pxf_status pxf_request_of_descs(const pxf_image_desc *inputs, int count, pxf_request *request);
-pxf_status pxf_request_of_images(pxf_context *context, const pxf_image *inputs, int count, pxf_pixels **pixels,
-                                 pxf_request *request);
+pxf_status pxf_request_of_images(pxf_context *context, const pxf_image *inputs, int count,
+                                 pxf_pixels **pixels, pxf_request *request);
 
 /* The routine for a request, made if need be. Valid until the next call on the runner. */
 pxf_status pxf_routine_get(pxf_context *context, pxf_runner *runner, const pxf_request *request,
@@ -66,7 +66,8 @@ typedef struct pxf_run {
     const pxf_box *boxes;
 } pxf_run;
 
-pxf_status pxf_routine_run(pxf_context *context, pxf_runner *runner, pxf_routine *routine, const pxf_run *run);
+pxf_status pxf_routine_run(pxf_context *context, pxf_runner *runner, pxf_routine *routine,
+                           const pxf_run *run);
 
 /* Makes one frame from images on the device, into `*dst` as pxf_chain_run() describes. */
 pxf_status pxf_runner_frame(pxf_context *context, pxf_runner *runner, pxf_request *request, pxf_held *now,

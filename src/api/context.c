@@ -67,7 +67,7 @@ void pxf_context_destroy(pxf_context *context)
         pxf_pool_drain(&context->pool);
         if (entered)
             pxf_leave(context, PXF_OK);
-        context->device->ops->destroy(context->device);
+        pxf_device_close(context);
     }
     pxf_threads_destroy(context->threads);
     pxf_fork_flag_destroy(context->not_forked);

@@ -1,5 +1,11 @@
 sources += files(
+  'batch.c',
+  'bench.c',
+  'chain.c',
   'context.c',
   'device.c',
+  'filter.c',
   'image.c',
+  'routine.c',
+  'run.c',
 )

@@ -94,7 +94,8 @@ pxf_status pxf_routine_get(pxf_context *context, pxf_runner *runner, const pxf_r
 }
 
 /* A batch's temporary is one tall image: each item has the same rows of it that one image would have. */
-static pxf_status make_temporary(pxf_context *context, const pxf_plan_image *image, int items, pxf_pixels **pixels)
+static pxf_status make_temporary(pxf_context *context, const pxf_plan_image *image, int items,
+                                 pxf_pixels **pixels)
 {
     enum { ROW_SAMPLES = 64 / sizeof(float) };
     if (image->tight)
@@ -102,7 +103,8 @@ static pxf_status make_temporary(pxf_context *context, const pxf_plan_image *ima
     ptrdiff_t pitch = (ptrdiff_t)(PXF_ROUND_UP(image->desc.width, ROW_SAMPLES) * sizeof(float));
     pxf_block block;
     PXF_TRY(pxf_pool_take(&context->pool, (size_t)pitch * image->desc.height * items, &block));
-    pxf_status status = pxf_pixels_wrap(&image->desc, &(pxf_planes){{block.data}, {pitch}}, PXF_MEMORY_DEVICE, pixels);
+    pxf_status status =
+        pxf_pixels_wrap(&image->desc, &(pxf_planes){{block.data}, {pitch}}, PXF_MEMORY_DEVICE, pixels);
     if (status == PXF_OK)
         (*pixels)->block = block;
     else
@@ -114,7 +116,7 @@ static void bind(const pxf_routine *routine, const pxf_run *run, int item, pxf_b
 {
     const pxf_plan *plan = &routine->plan;
     for (int b = 0; b < plan->buffer_count; b++) {
-        const pxf_buffer *buffer = &plan->buffers[b];
+        const pxf_view *buffer = &plan->buffers[b];
         const pxf_plan_image *image = &plan->images[buffer->image];
         if (!routine->images[buffer->image])
             continue;
@@ -130,7 +132,8 @@ static void bind(const pxf_routine *routine, const pxf_run *run, int item, pxf_b
     }
 }
 
-static pxf_status find_state(pxf_context *context, pxf_runner *runner, int index, const pxf_stage *stage, void **state)
+static pxf_status find_state(pxf_context *context, pxf_runner *runner, int index, const pxf_stage *stage,
+                             void **state)
 {
     if (index == runner->memo_count && !PXF_APPEND(runner->memos, runner->memo_count))
         return PXF_ERROR_MEMORY;
@@ -147,7 +150,8 @@ static pxf_status find_state(pxf_context *context, pxf_runner *runner, int index
     return PXF_OK;
 }
 
-static pxf_status run_external(pxf_context *context, const pxf_routine *routine, const pxf_pass *pass, int frame)
+static pxf_status run_external(pxf_context *context, const pxf_routine *routine, const pxf_pass *pass,
+                               int frame)
 {
     pxf_pixels *images[PXF_COUNT(pass->external.images)];
     for (int k = 0; k < pass->external.image_count; k++)
@@ -211,7 +215,8 @@ pxf_status pxf_routine_run(pxf_context *context, pxf_runner *runner, pxf_routine
     for (int index = 0; index < plan->pass_count && status == PXF_OK; index++) {
         status = run_pass(context, &p, index);
         for (int i = 0; i < plan->image_count; i++)
-            if (plan->images[i].role == PXF_ROLE_TEMPORARY && (plan->images[i].last_pass == index || status != PXF_OK)) {
+            if (plan->images[i].role == PXF_ROLE_TEMPORARY &&
+                (plan->images[i].last_pass == index || status != PXF_OK)) {
                 pxf_object_release(context, routine->images[i]);
                 routine->images[i] = NULL;
             }

@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
-pxf_status pxf_request_of_images(pxf_context *context, const pxf_image *inputs, int count, pxf_pixels **pixels,
-                                 pxf_request *request)
+pxf_status pxf_request_of_images(pxf_context *context, const pxf_image *inputs, int count,
+                                 pxf_pixels **pixels, pxf_request *request)
 {
     PXF_TRY(pxf_request_of_descs(NULL, count, request));
     for (int i = 0; i < count; i++) {
@@ -47,7 +47,8 @@ pxf_status pxf_runner_frame(pxf_context *context, pxf_runner *runner, pxf_reques
 
     if (wanted)
         pxf_object_hold(wanted); /* a callback might destroy it */
-    pxf_status status = pxf_routine_run(context, runner, routine, &(pxf_run){.now = now, .output = output, .items = 1});
+    pxf_status status =
+        pxf_routine_run(context, runner, routine, &(pxf_run){.now = now, .output = output, .items = 1});
     if (status == PXF_OK && wanted && wanted != output)
         status = pxf_pixels_copy(context, output, wanted);
     if (status == PXF_OK && wanted)
@@ -66,7 +67,8 @@ static pxf_status hold(pxf_context *context, pxf_pixels **pixels, int count, boo
 {
     for (held->count = 0; held->count < count; held->count++) {
         pxf_pixels *input = pixels[held->count], **kept = &held->inputs[held->count];
-        pxf_status status = copy ? pxf_pixels_clone(context, input, kept) : pxf_pixels_for_reading(context, input, kept);
+        pxf_status status =
+            copy ? pxf_pixels_clone(context, input, kept) : pxf_pixels_for_reading(context, input, kept);
         if (status != PXF_OK) {
             pxf_held_release(context, held);
             return status;
@@ -75,7 +77,8 @@ static pxf_status hold(pxf_context *context, pxf_pixels **pixels, int count, boo
     return PXF_OK;
 }
 
-static pxf_status run(pxf_context *context, pxf_chain chain, const pxf_image *inputs, int count, pxf_image *dst)
+static pxf_status run(pxf_context *context, pxf_chain chain, const pxf_image *inputs, int count,
+                      pxf_image *dst)
 {
     pxf_runner *runner;
     pxf_pixels *pixels[PXF_MAX_INPUTS];
@@ -89,7 +92,8 @@ static pxf_status run(pxf_context *context, pxf_chain chain, const pxf_image *in
     return status;
 }
 
-pxf_status pxf_chain_run_with(pxf_context *context, pxf_chain chain, const pxf_image *inputs, int count, pxf_image *dst)
+pxf_status pxf_chain_run_with(pxf_context *context, pxf_chain chain, const pxf_image *inputs, int count,
+                              pxf_image *dst)
 {
     PXF_NEED(inputs && dst);
     PXF_RETURN_INSIDE(context, run(context, chain, inputs, count, dst));
@@ -105,7 +109,8 @@ static bool frame_is_ready(const pxf_runner *runner)
     return runner->held_count - runner->next > (runner->flushing ? 0 : runner->latency);
 }
 
-static pxf_status push(pxf_context *context, pxf_chain chain, const pxf_image *inputs, int count, int64_t stamp)
+static pxf_status push(pxf_context *context, pxf_chain chain, const pxf_image *inputs, int count,
+                       int64_t stamp)
 {
     pxf_runner *runner;
     pxf_pixels *pixels[PXF_MAX_INPUTS];
@@ -119,7 +124,8 @@ static pxf_status push(pxf_context *context, pxf_chain chain, const pxf_image *i
     return PXF_OK;
 }
 
-pxf_status pxf_chain_push(pxf_context *context, pxf_chain chain, const pxf_image *inputs, int count, int64_t stamp)
+pxf_status pxf_chain_push(pxf_context *context, pxf_chain chain, const pxf_image *inputs, int count,
+                          int64_t stamp)
 {
     PXF_NEED(inputs);
     PXF_RETURN_INSIDE(context, push(context, chain, inputs, count, stamp));

@@ -33,7 +33,8 @@ static pxf_frame build_input(builder *b, int index, int time)
                                        request->count, request->count == 1 ? "" : "s");
         index = 0;
     }
-    pxf_plan_image image = {.role = PXF_ROLE_INPUT, .desc = request->inputs[index], .input = index, .time = time};
+    pxf_plan_image image = {
+        .role = PXF_ROLE_INPUT, .desc = request->inputs[index], .input = index, .time = time};
     pxf_frame frame = pxf_frame_load(&b->graph, pxf_graph_image(&b->graph, &image));
     if (index == 0 && request->box.width && !request->boxed)
         pxf_frame_crop(&b->graph, &frame, request->box);
@@ -57,7 +58,8 @@ static bool neighbour(const pxf_call *call, int offset, pxf_frame *frame)
 {
     const scope *s = (const scope *)call;
     int time = s->time + offset;
-    if (time < -s->builder->request->before || time > s->builder->request->after || call->graph->status != PXF_OK)
+    if (time < -s->builder->request->before || time > s->builder->request->after ||
+        call->graph->status != PXF_OK)
         return false;
     *frame = frame_before(s, time);
     return true;
@@ -107,8 +109,8 @@ static pxf_frame build_steps(builder *b, const scope *parent, const pxf_steps *s
     const char *outer_name = b->graph.name;
     int outer_time = b->graph.time;
     b->graph.time = time;
-    pxf_frame frame =
-        steps->input < 0 && parent ? frame_before(parent, time) : build_input(b, PXF_MAX(steps->input, 0), time);
+    pxf_frame frame = steps->input < 0 && parent ? frame_before(parent, time)
+                                                 : build_input(b, PXF_MAX(steps->input, 0), time);
     scope s = {.builder = b, .parent = parent, .steps = steps, .time = time};
     for (; s.index < count && b->graph.status == PXF_OK; s.index++)
         build_step(&s, &frame);
@@ -165,7 +167,8 @@ pxf_status pxf_script_plan(const pxf_script *script, const pxf_request *request,
         pxf_graph_check(&b.graph, fit_output(&b.graph, &frame, &request->output));
     if (b.graph.status == PXF_OK) {
         b.graph.plan.output = frame.desc;
-        int output = pxf_graph_image(&b.graph, &(pxf_plan_image){.role = PXF_ROLE_OUTPUT, .desc = frame.desc});
+        int output =
+            pxf_graph_image(&b.graph, &(pxf_plan_image){.role = PXF_ROLE_OUTPUT, .desc = frame.desc});
         pxf_frame_store(&b.graph, frame, output);
     }
     return pxf_graph_finish(&b.graph, why_cut, plan);

@@ -18,7 +18,7 @@ typedef struct pxf_step {
 
     const pxf_filter *filter;
     float options[PXF_MAX_OPTIONS + 1];
-    pxf_argument arguments[PXF_MAX_OPTIONS];
+    pxf_literal arguments[PXF_MAX_OPTIONS];
     pxf_steps images[PXF_MAX_OPTIONS];
 
     /* If there is no filter. */
@@ -54,10 +54,11 @@ typedef struct pxf_change {
     pxf_step *step;
     int option;
     float number;
-    pxf_argument argument;
+    pxf_literal argument;
 } pxf_change;
 
-/* Sets an option, or fails and changes nothing. Then end the change, keeping the new value or putting back the old. */
+/* Sets an option, or fails and changes nothing. Then end the change, keeping the new value or putting back
+ * the old. */
 pxf_status pxf_change_begin(pxf_script *script, const pxf_setting *setting, pxf_change *change);
 void pxf_change_end(pxf_change *change, bool keep);
 

@@ -35,7 +35,8 @@ bool pxf_cursor_take(pxf_cursor *cursor, char wanted)
 
 pxf_status pxf_cursor_expect(pxf_cursor *cursor, char wanted, const char *where)
 {
-    return pxf_cursor_take(cursor, wanted) ? PXF_OK : pxf_fail(PXF_ERROR_CHAIN, "expected '%c' %s", wanted, where);
+    return pxf_cursor_take(cursor, wanted) ? PXF_OK
+                                           : pxf_fail(PXF_ERROR_CHAIN, "expected '%c' %s", wanted, where);
 }
 
 int pxf_cursor_word(pxf_cursor *cursor)
@@ -87,8 +88,7 @@ static pxf_status parse_number(pxf_cursor *cursor, pxf_expression *expression)
     end += *end == 'f' && end > start; /* as in C */
     if (end == start || word_length(end) || *end == '.' || !isfinite(expression->number))
         return pxf_fail(PXF_ERROR_CHAIN, "this is not a number");
-    cursor->at += (int)(end - start);
-    return PXF_OK;
+    return pxf_cursor_copy(cursor, (int)(end - start), &expression->text);
 }
 
 static pxf_status parse_name(pxf_cursor *cursor, pxf_expression *expression)
@@ -155,7 +155,8 @@ static pxf_status parse_operand(pxf_cursor *cursor, pxf_expression *expression)
     if (pxf_cursor_take(cursor, '('))
         return parse_parentheses(cursor, expression);
     bool quote = next == '\'' || strncmp(cursor->text + cursor->at, "\xe2\x80\x9c", 3) == 0;
-    return pxf_fail(PXF_ERROR_CHAIN, "expected a value%s", quote ? "; strings take straight double quotes" : "");
+    return pxf_fail(PXF_ERROR_CHAIN, "expected a value%s",
+                    quote ? "; strings take straight double quotes" : "");
 }
 
 static pxf_status parse_level(pxf_cursor *cursor, pxf_expression *expression, bool sum)
@@ -206,7 +207,8 @@ void pxf_expression_free(pxf_expression *expression)
     *expression = (pxf_expression){0};
 }
 
-pxf_status pxf_expression_evaluate(const pxf_expression *expression, pxf_lookup *lookup, void *data, double *value)
+pxf_status pxf_expression_evaluate(const pxf_expression *expression, pxf_lookup *lookup, void *data,
+                                   double *value)
 {
     if (expression->kind == PXF_EXPRESSION_NUMBER) {
         *value = expression->number;
@@ -221,6 +223,11 @@ pxf_status pxf_expression_evaluate(const pxf_expression *expression, pxf_lookup 
     PXF_TRY(pxf_expression_evaluate(&expression->items[0], lookup, data, &a));
     PXF_TRY(pxf_expression_evaluate(&expression->items[1], lookup, data, &b));
     char symbol = expression->symbol;
-    *value = symbol == '+' ? a + b : symbol == '-' ? a - b : symbol == '*' ? a * b : symbol == '/' ? a / b : fmod(a, b);
-    return isfinite(*value) ? PXF_OK : pxf_fail(PXF_ERROR_CHAIN, "this arithmetic overflows or divides by zero");
+    *value = symbol == '+'   ? a + b
+             : symbol == '-' ? a - b
+             : symbol == '*' ? a * b
+             : symbol == '/' ? a / b
+                             : fmod(a, b);
+    return isfinite(*value) ? PXF_OK
+                            : pxf_fail(PXF_ERROR_CHAIN, "this arithmetic overflows or divides by zero");
 }

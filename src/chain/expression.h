@@ -4,7 +4,7 @@
 #include "core/error.h"
 
 typedef enum pxf_expression_kind {
-    PXF_EXPRESSION_NUMBER,
+    PXF_EXPRESSION_NUMBER,   /* `text` is how it was written */
     PXF_EXPRESSION_NAME,     /* `text` is "width", "src.1" or "dst.width" */
     PXF_EXPRESSION_TEXT,     /* in double quotes */
     PXF_EXPRESSION_LIST,     /* (a, b): the items */
@@ -46,7 +46,8 @@ pxf_status pxf_cursor_key(pxf_cursor *cursor, char **key);
 /* Takes `length` bytes as a new string. */
 pxf_status pxf_cursor_copy(pxf_cursor *cursor, int length, char **copy);
 
-/* These fail with PXF_ERROR_CHAIN. Free the zeroed `expression` that they were given, whatever the outcome. */
+/* These fail with PXF_ERROR_CHAIN. Free the zeroed `expression` that they were given, whatever the outcome.
+ */
 pxf_status pxf_expression_parse(pxf_cursor *cursor, pxf_expression *expression);
 /* The items up to `close`, after the opening bracket has been taken. */
 pxf_status pxf_expression_parse_items(pxf_cursor *cursor, char close, pxf_expression *expression);
@@ -54,4 +55,5 @@ void pxf_expression_free(pxf_expression *expression);
 
 /* Does the arithmetic, in doubles. `lookup`, which may be NULL, gives names and calls their values. */
 typedef pxf_status pxf_lookup(void *data, const pxf_expression *name, double *value);
-pxf_status pxf_expression_evaluate(const pxf_expression *expression, pxf_lookup *lookup, void *data, double *value);
+pxf_status pxf_expression_evaluate(const pxf_expression *expression, pxf_lookup *lookup, void *data,
+                                   double *value);

@@ -1,6 +1,6 @@
-/* Stages that are not filters: the user's raw kernels and callbacks. The chain parses their arguments and leaves
- * the rest to this table. Failures are shown with the place in the text that `*at` names, which starts as the
- * stage's; set it to an argument's. */
+/* Stages that are not filters: the user's raw kernels and callbacks. The chain parses their arguments and
+ * leaves the rest to this table. Failures are shown with the place in the text that `*at` names, which starts
+ * as the stage's; set it to an argument's. */
 #pragma once
 
 #include "chain/expression.h"
@@ -18,8 +18,9 @@ struct pxf_external_call {
 };
 
 typedef struct pxf_external_ops {
-    /* Whether the context has a stage of this name, such as "blur<float>" or "file::kernel". If not, offers the names
-     * that it has to `nearest`. Where a filter has the name too, a call is the kernel's if it mentions an image. */
+    /* Whether the context has a stage of this name, such as "blur<float>" or "file::kernel". If not, offers
+     * the names that it has to `nearest`. Where a filter has the name too, a call is the kernel's if it
+     * mentions an image. */
     bool (*has)(pxf_context *context, const char *name, pxf_nearest *nearest);
 
     /* When the chain is made: checks what it can. The items of `arguments` outlive `*bound`. */

@@ -24,11 +24,11 @@ pxf_status pxf_option_find(const pxf_filter *filter, const char *name, int *inde
     return PXF_ERROR_CHAIN;
 }
 
-void pxf_argument_free(pxf_argument *argument)
+void pxf_literal_free(pxf_literal *argument)
 {
     free(argument->text);
     free(argument->list);
-    *argument = (pxf_argument){0};
+    *argument = (pxf_literal){0};
 }
 
 static int choice_count(const char *choices)
@@ -47,10 +47,11 @@ static pxf_status check_number(const pxf_step *step, const pxf_option_info *opti
     if (isnan(value) && isnan(option->value))
         return PXF_OK;
     if (!((float)value >= (float)option->min && (float)value <= (float)max))
-        return pxf_fail(PXF_ERROR_CHAIN, "%s: %s must be from %.8g to %.8g, not %.8g", step->name, option->name,
-                        option->min, max, value);
+        return pxf_fail(PXF_ERROR_CHAIN, "%s: %s must be from %.8g to %.8g, not %.8g", step->name,
+                        option->name, option->min, max, value);
     if (option->kind != PXF_OPTION_NUMBER && option->kind != PXF_OPTION_LIST && value != floor(value))
-        return pxf_fail(PXF_ERROR_CHAIN, "%s: %s must be a whole number, not %g", step->name, option->name, value);
+        return pxf_fail(PXF_ERROR_CHAIN, "%s: %s must be a whole number, not %g", step->name, option->name,
+                        value);
     return PXF_OK;
 }
 
@@ -81,7 +82,7 @@ static pxf_status set_choice(pxf_step *step, int index, const char *choices, con
 
 static pxf_status set_text(pxf_step *step, int index, const char *text)
 {
-    pxf_argument *argument = &step->arguments[index];
+    pxf_literal *argument = &step->arguments[index];
     argument->text = strdup(text);
     if (!argument->text)
         return pxf_out_of_memory();
@@ -127,7 +128,8 @@ static pxf_status set_expression(pxf_step *step, int index, const pxf_expression
         return word ? set_text(step, index, word) : pxf_fail(PXF_ERROR_CHAIN, "expected a string");
     if (option->kind == PXF_OPTION_CHOICE)
         return word ? set_choice(step, index, option->choices, word)
-                    : pxf_fail(PXF_ERROR_CHAIN, "%s: %s is one of %s", step->name, option->name, option->choices);
+                    : pxf_fail(PXF_ERROR_CHAIN, "%s: %s is one of %s", step->name, option->name,
+                               option->choices);
     if (word && isnan(option->value) && strcmp(word, "auto") == 0)
         return set_number(step, index, NAN);
     if (word && option->kind == PXF_OPTION_FLAG)
@@ -193,7 +195,8 @@ pxf_status pxf_script_find(const pxf_script *script, const char *label, const ch
         pxf_nearest_offer(&nearest, (*step)->label);
     }
     pxf_hint hint;
-    return pxf_fail(PXF_ERROR_CHAIN, "no filter has the label '%.60s'%s", label, pxf_nearest_hint(&nearest, hint));
+    return pxf_fail(PXF_ERROR_CHAIN, "no filter has the label '%.60s'%s", label,
+                    pxf_nearest_hint(&nearest, hint));
 }
 
 static pxf_status apply(pxf_step *step, int index, const pxf_setting *setting)
@@ -223,7 +226,7 @@ pxf_status pxf_change_begin(pxf_script *script, const pxf_setting *setting, pxf_
     PXF_TRY(pxf_script_find(script, setting->label, setting->option, &step, &index));
     *change = (pxf_change){step, index, step->options[index], step->arguments[index]};
     step->options[index] = (float)step->filter->info.options[index].value;
-    step->arguments[index] = (pxf_argument){0};
+    step->arguments[index] = (pxf_literal){0};
     pxf_status status = apply(step, index, setting);
     if (status == PXF_OK)
         status = pxf_options_check(step);
@@ -235,10 +238,10 @@ pxf_status pxf_change_begin(pxf_script *script, const pxf_setting *setting, pxf_
 void pxf_change_end(pxf_change *change, bool keep)
 {
     if (keep) {
-        pxf_argument_free(&change->argument);
+        pxf_literal_free(&change->argument);
         return;
     }
-    pxf_argument_free(&change->step->arguments[change->option]);
+    pxf_literal_free(&change->step->arguments[change->option]);
     change->step->arguments[change->option] = change->argument;
     change->step->options[change->option] = change->number;
 }

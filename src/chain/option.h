@@ -12,4 +12,4 @@ pxf_status pxf_option_parse(pxf_cursor *cursor, pxf_step *step, int index);
 /* Checks the options together. */
 pxf_status pxf_options_check(const pxf_step *step);
 
-void pxf_argument_free(pxf_argument *argument);
+void pxf_literal_free(pxf_literal *argument);

@@ -33,8 +33,8 @@ static pxf_status parse_image(parser *p, pxf_step *step, int index)
     if (take_input(cursor, &step->images[index].input))
         return PXF_OK;
     if (!pxf_cursor_take(cursor, '['))
-        return pxf_fail(PXF_ERROR_CHAIN, "%s: %s is an input, in0 to in%d, or a chain in brackets", step->name,
-                        step->filter->info.options[index].name, PXF_MAX_INPUTS - 1);
+        return pxf_fail(PXF_ERROR_CHAIN, "%s: %s is an input, in0 to in%d, or a chain in brackets",
+                        step->name, step->filter->info.options[index].name, PXF_MAX_INPUTS - 1);
     if (++cursor->depth > PXF_MAX_NESTING)
         return pxf_fail(PXF_ERROR_CHAIN, "brackets nest at most %d deep", PXF_MAX_NESTING);
     PXF_TRY(parse_steps(p, &step->images[index]));
@@ -54,7 +54,8 @@ static pxf_status choose_option(parser *p, const pxf_step *step, int *position, 
         return status;
     }
     if (*position < 0)
-        return pxf_fail(PXF_ERROR_CHAIN, "%s: a value without a name cannot follow one with a name", step->name);
+        return pxf_fail(PXF_ERROR_CHAIN, "%s: a value without a name cannot follow one with a name",
+                        step->name);
     if (*position == step->filter->info.option_count)
         return pxf_fail(PXF_ERROR_CHAIN, "too many values: %s takes %d", step->name, *position);
     *index = (*position)++;
@@ -107,7 +108,8 @@ static pxf_status parse_external(parser *p, pxf_step *step)
     int at = step->at;
     step->filter = NULL;
     PXF_TRY(parse_call(&p->cursor, &step->call));
-    pxf_status status = p->script->external->bind(p->script->context, step->name, &step->call, &at, &step->bound);
+    pxf_status status =
+        p->script->external->bind(p->script->context, step->name, &step->call, &at, &step->bound);
     if (status != PXF_OK)
         p->cursor.at = at;
     return status;
@@ -180,13 +182,15 @@ static pxf_status parse_step(parser *p, pxf_step *step)
         return parse_filter(p, step);
     pxf_hint hint;
     p->cursor.at = step->at;
-    return pxf_fail(PXF_ERROR_CHAIN, "unknown filter '%.60s'%s", step->name, pxf_nearest_hint(&nearest, hint));
+    return pxf_fail(PXF_ERROR_CHAIN, "unknown filter '%.60s'%s", step->name,
+                    pxf_nearest_hint(&nearest, hint));
 }
 
 static pxf_status parse_steps(parser *p, pxf_steps *steps)
 {
     steps->input = -1;
-    if (!pxf_cursor_peek(&p->cursor) || (take_input(&p->cursor, &steps->input) && !pxf_cursor_take(&p->cursor, '|')))
+    if (!pxf_cursor_peek(&p->cursor) ||
+        (take_input(&p->cursor, &steps->input) && !pxf_cursor_take(&p->cursor, '|')))
         return PXF_OK;
     do {
         pxf_step *step = PXF_APPEND(steps->items, steps->count);
@@ -207,7 +211,8 @@ pxf_status pxf_script_parse(pxf_script *script, const char *text)
     parser p = {.script = script, .cursor = {.text = script->text}};
     pxf_status status = parse_steps(&p, &script->steps);
     if (status == PXF_OK && pxf_cursor_peek(&p.cursor))
-        status = pxf_fail(PXF_ERROR_CHAIN, "expected '|' between stages; options go in parentheses, as in name(a=1)");
+        status = pxf_fail(PXF_ERROR_CHAIN,
+                          "expected '|' between stages; options go in parentheses, as in name(a=1)");
     if (status != PXF_OK)
         return pxf_script_blame(script, p.cursor.at, status);
     if (pxf_script_latency(script) > PXF_MAX_LATENCY)
@@ -274,7 +279,7 @@ static void free_steps(pxf_script *script, pxf_steps *steps)
     for (int i = 0; i < steps->count; i++) {
         pxf_step *step = &steps->items[i];
         for (int k = 0; k < PXF_MAX_OPTIONS; k++) {
-            pxf_argument_free(&step->arguments[k]);
+            pxf_literal_free(&step->arguments[k]);
             free_steps(script, &step->images[k]);
         }
         if (step->bound)

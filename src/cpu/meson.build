@@ -41,6 +41,3 @@ foreach name, flags : instruction_sets
 endforeach
 
 embedded += files('formula.h')
-if not import('fs').exists('../filters/meson.build')
-  embedded += files('../filters/dialect.h', '../filters/sampling.h', '../plan/axis.h')
-endif

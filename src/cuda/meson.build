@@ -1,9 +1,11 @@
 sources += files(
+  'alone.c',
   'channel.c',
   'copy.c',
   'device.c',
   'driver.c',
   'launch.c',
+  'pass.c',
   'program.c',
 )
 embedded += files(

@@ -19,7 +19,7 @@ void pxf_cuda_source(const pxf_card *card, const pxf_pass *pass, pxf_text *sourc
 /* The card that `explain` plans for. */
 extern const pxf_card pxf_typical_card;
 
-/* The schedule of a shape that is alone. cuda/pass.c lists them. */
+/* The schedule of a shape that is alone. cuda/alone.c lists them. */
 typedef struct pxf_cuda_schedule {
     /* Appends to source that already holds filters/dialect.h. Sizes and strengths stay out of it. */
     void (*source)(const pxf_card *card, const pxf_pass *pass, pxf_text *source);
@@ -27,3 +27,5 @@ typedef struct pxf_cuda_schedule {
      * return. */
     pxf_status (*run)(pxf_device *device, pxf_program *program, const pxf_pass *pass, const pxf_work *work);
 } pxf_cuda_schedule;
+
+const pxf_cuda_schedule *pxf_cuda_schedule_of(pxf_shape shape);

@@ -7,11 +7,12 @@ PXF_FILTER(adjust, PXF_PLANES, "Changes saturation, contrast, brightness and gam
            PXF_NUMBER(brightness, 0, -1000, 1000, "Added, in 8-bit levels"),
            PXF_NUMBER(contrast, 1, -100, 100, "Scales the distance from mid gray"),
            PXF_NUMBER(saturation, 1, -100, 100, "Scales the distance from the pixel's luma"),
-           PXF_OPTION(gamma, NUMBER, 1, 0.01, 100, 0, 1, "Raises each colour to 1/gamma: above 1 is brighter"))
+           PXF_OPTION(gamma, NUMBER, 1, 0.01, 100, 0, 1,
+                      "Raises each colour to 1/gamma: above 1 is brighter"))
 
 PXF_POINT(adjust)
 {
-    PXF_EACH_COLOR(c) {
+    PXF_EACH_COLOR (c) {
         float raised = pxf_pow(p->v[c], 1 / o->gamma);
         p->v[c] = p->v[c] > 0 ? raised : p->v[c];
     }

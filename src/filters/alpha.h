@@ -7,7 +7,8 @@ PXF_FORMULA(premultiply, float unused;)
 
 PXF_POINT(premultiply)
 {
-    PXF_EACH_COLOR(c) p->v[c] *= p->v[p->channels - 1];
+    PXF_EACH_COLOR (c)
+        p->v[c] *= p->v[p->channels - 1];
 }
 
 PXF_FORMULA(unpremultiply, float unused;)
@@ -16,5 +17,6 @@ PXF_FORMULA(unpremultiply, float unused;)
 PXF_POINT(unpremultiply)
 {
     float alpha = p->v[p->channels - 1], scale = alpha > 4e-6f ? pxf_reciprocal(alpha) : 0;
-    PXF_EACH_COLOR(c) p->v[c] *= scale;
+    PXF_EACH_COLOR (c)
+        p->v[c] *= scale;
 }

@@ -16,15 +16,19 @@ PXF_TAP(bilateral)
 {
     const float half_log2_e = 0.72134752f;
     float distance = (t[0] - p->v[0]) * (t[0] - p->v[0]);
-    PXF_EACH_CHANNEL(c) distance = c ? pxf_fma(t[c] - p->v[c], t[c] - p->v[c], distance) : distance;
-    float weight = pxf_exp2(pxf_fma(distance, -half_log2_e * 255 * 255 / (o->sigma_color * o->sigma_color),
-                                    (float)(dx * dx + dy * dy) * (-half_log2_e / (o->sigma_space * o->sigma_space))));
-    PXF_EACH_CHANNEL(c) sum[c] = pxf_fma(weight, t[c], sum[c]);
+    PXF_EACH_CHANNEL (c)
+        distance = c ? pxf_fma(t[c] - p->v[c], t[c] - p->v[c], distance) : distance;
+    float weight =
+        pxf_exp2(pxf_fma(distance, -half_log2_e * 255 * 255 / (o->sigma_color * o->sigma_color),
+                         (float)(dx * dx + dy * dy) * (-half_log2_e / (o->sigma_space * o->sigma_space))));
+    PXF_EACH_CHANNEL (c)
+        sum[c] = pxf_fma(weight, t[c], sum[c]);
     sum[BILATERAL_WEIGHT] += weight;
 }
 
 PXF_FINISH(bilateral)
 {
     float scale = pxf_reciprocal(sum[BILATERAL_WEIGHT]);
-    PXF_EACH_CHANNEL(c) p->v[c] = sum[c] * scale;
+    PXF_EACH_CHANNEL (c)
+        p->v[c] = sum[c] * scale;
 }

@@ -16,9 +16,11 @@ static pxf_status build(const pxf_call *call, pxf_frame *frame)
     if (call->graph->status != PXF_OK)
         return PXF_OK;
     if (pair[1].desc.width != frame->desc.width || pair[1].desc.height != frame->desc.height)
-        return pxf_fail(PXF_ERROR_CHAIN, "%s: the other image is %dx%d, but this one is %dx%d; resize one, as in "
-                        "[in1 | resize(%d, %d)]", call->filter->info.name, pair[1].desc.width, pair[1].desc.height,
-                        frame->desc.width, frame->desc.height, frame->desc.width, frame->desc.height);
+        return pxf_fail(PXF_ERROR_CHAIN,
+                        "%s: the other image is %dx%d, but this one is %dx%d; resize one, as in "
+                        "[in1 | resize(%d, %d)]",
+                        call->filter->info.name, pair[1].desc.width, pair[1].desc.height, frame->desc.width,
+                        frame->desc.height, frame->desc.width, frame->desc.height);
     pxf_frame_premultiply(call->graph, &pair[0], true);
     pxf_frame_convert(call->graph, &pair[1], &pair[0].space);
     pxf_stage stage = {.shape = PXF_SHAPE_POINT, .formula = call->filter->formula};

@@ -7,14 +7,16 @@ PXF_FORMULA(mix, float amount;)
 
 PXF_POINT(mix)
 {
-    PXF_EACH_CHANNEL(c) p->v[c] = pxf_mix(p->v[c], p->w[c], o->amount);
+    PXF_EACH_CHANNEL (c)
+        p->v[c] = pxf_mix(p->v[c], p->w[c], o->amount);
 }
 
 PXF_FORMULA(wipe, float position;)
 
 PXF_POINT(wipe)
 {
-    PXF_EACH_CHANNEL(c) p->v[c] = (float)p->x + 0.5f < o->position * (float)p->width ? p->w[c] : p->v[c];
+    PXF_EACH_CHANNEL (c)
+        p->v[c] = (float)p->x + 0.5f < o->position * (float)p->width ? p->w[c] : p->v[c];
 }
 
 PXF_FORMULA(over, float opacity;)
@@ -23,5 +25,6 @@ PXF_FORMULA(over, float opacity;)
 PXF_POINT(over)
 {
     float through = 1 - p->w[p->colors] * o->opacity;
-    PXF_EACH_CHANNEL(c) p->v[c] = pxf_fma(p->w[c], o->opacity, p->v[c] * through);
+    PXF_EACH_CHANNEL (c)
+        p->v[c] = pxf_fma(p->w[c], o->opacity, p->v[c] * through);
 }

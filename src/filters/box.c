@@ -1,7 +1,8 @@
 /* box: the mean of a square. */
 #include "filters/filter.h"
 
-PXF_FILTER(box, PXF_PLANES, "The mean of a square window", PXF_RADIUS(1, 16384, "Samples each way, in each plane"))
+PXF_FILTER(box, PXF_PLANES, "The mean of a square window",
+           PXF_RADIUS(1, 16384, "Samples each way, in each plane"))
 
 static pxf_status build(const pxf_call *call, pxf_frame *frame)
 {

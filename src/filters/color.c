@@ -58,7 +58,8 @@ static pxf_affine from_rgb(const pxf_space *space)
     double k[3];
     pxf_luma_weights(space->matrix, k);
     double red = 2 * (1 - k[0]), blue = 2 * (1 - k[2]);
-    pxf_affine matrix = {3, 3, {{k[0], k[1], k[2]}, {-k[0] / blue, -k[1] / blue, 0.5}, {0.5, -k[1] / red, -k[2] / red}}};
+    pxf_affine matrix = {
+        3, 3, {{k[0], k[1], k[2]}, {-k[0] / blue, -k[1] / blue, 0.5}, {0.5, -k[1] / red, -k[2] / red}}};
     pxf_affine coding = range_coding(space, false);
     return space->family == PXF_FAMILY_RGB ? identity : compose(&coding, &matrix);
 }

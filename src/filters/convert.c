@@ -8,7 +8,8 @@ void pxf_frame_premultiply(pxf_graph *graph, pxf_frame *frame, bool premultiplie
     if (!frame->space.alpha || frame->space.premultiplied == premultiplied)
         return;
     const pxf_formula *formula = premultiplied ? &pxf_formula_premultiply : &pxf_formula_unpremultiply;
-    pxf_frame_point(graph, frame, 1, &(pxf_stage){.shape = PXF_SHAPE_POINT, .name = formula->name, .formula = formula});
+    pxf_frame_point(graph, frame, 1,
+                    &(pxf_stage){.shape = PXF_SHAPE_POINT, .name = formula->name, .formula = formula});
     frame->space.premultiplied = premultiplied;
 }
 
@@ -116,8 +117,10 @@ void pxf_frame_set_transfer(pxf_graph *graph, pxf_frame *frame, int transfer)
                transfer == PXF_TRANSFER_HLG;
     if (!transfer || hdr || (from == PXF_TRANSFER_LINEAR) == (transfer == PXF_TRANSFER_LINEAR))
         return;
-    const pxf_formula *formula = transfer == PXF_TRANSFER_LINEAR ? &pxf_formula_to_linear : &pxf_formula_to_srgb;
+    const pxf_formula *formula =
+        transfer == PXF_TRANSFER_LINEAR ? &pxf_formula_to_linear : &pxf_formula_to_srgb;
     pxf_frame_to_rgb_or_gray(graph, frame);
-    pxf_frame_point(graph, frame, 1, &(pxf_stage){.shape = PXF_SHAPE_POINT, .name = formula->name, .formula = formula});
+    pxf_frame_point(graph, frame, 1,
+                    &(pxf_stage){.shape = PXF_SHAPE_POINT, .name = formula->name, .formula = formula});
     frame->desc.transfer = transfer;
 }

@@ -4,21 +4,22 @@
 
 enum { WIDEST = 129 };
 
-static pxf_status check(const void *options, const pxf_argument *arguments)
+static pxf_status check(const void *options, const pxf_literal *arguments)
 {
     (void)options;
     int count = arguments[PXF_INDEX(convolve, kernel)].count, side = (int)sqrt(count);
     if (side * side != count || side % 2 == 0 || side > WIDEST)
-        return pxf_fail(PXF_ERROR_CHAIN,
-                        "convolve: the kernel is a square of an odd side up to %d, in parentheses; it has %d weights",
-                        WIDEST, count);
+        return pxf_fail(
+            PXF_ERROR_CHAIN,
+            "convolve: the kernel is a square of an odd side up to %d, in parentheses; it has %d weights",
+            WIDEST, count);
     return PXF_OK;
 }
 
 static pxf_status build(const pxf_call *call, pxf_frame *frame)
 {
     const convolve_options *o = call->options;
-    const pxf_argument *kernel = &call->arguments[PXF_INDEX(convolve, kernel)];
+    const pxf_literal *kernel = &call->arguments[PXF_INDEX(convolve, kernel)];
     double total = 0, size = 0;
     for (int i = 0; i < kernel->count; i++) {
         total += kernel->list[i];

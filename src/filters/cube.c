@@ -35,8 +35,8 @@ static pxf_status read_numbers(const char *c, int count, float *numbers)
             return at_end(c) && i == count ? PXF_OK : pxf_fail(PXF_ERROR_FILE, "expected %d numbers", count);
         numbers[i] = (float)pxf_parse_number(c, &end);
         if (end == c || !isfinite(numbers[i]) || (!at_end(end) && skip_blanks(end) == end))
-            return pxf_fail(PXF_ERROR_FILE, "'%.*s' is not a number%s", (int)PXF_MIN(strcspn(c, " \t\n"), 40), c,
-                            *end == ',' ? ": use a decimal point, and spaces between numbers" : "");
+            return pxf_fail(PXF_ERROR_FILE, "'%.*s' is not a number%s", (int)PXF_MIN(strcspn(c, " \t\n"), 40),
+                            c, *end == ',' ? ": use a decimal point, and spaces between numbers" : "");
         c = end;
     }
     return PXF_OK;
@@ -127,7 +127,8 @@ pxf_status pxf_cube_parse(const char *name, const char *text, float **numbers, i
     if (!wanted)
         return pxf_fail(PXF_ERROR_FILE, "%s: has no LUT_1D_SIZE or LUT_3D_SIZE line", name);
     if (rows != wanted)
-        return pxf_fail(PXF_ERROR_FILE, "%s: has %d rows of colours, but its size calls for %d", name, rows, wanted);
+        return pxf_fail(PXF_ERROR_FILE, "%s: has %d rows of colours, but its size calls for %d", name, rows,
+                        wanted);
     for (int i = 0; i < 6; i++)
         if (r.tables[i / 3].low[i % 3] >= r.tables[i / 3].high[i % 3])
             return pxf_fail(PXF_ERROR_FILE, "%s: its domain's minimum is not below its maximum", name);

@@ -3,7 +3,8 @@
 
 #include "core/error.h"
 
-/* A file holds a 1-D table, a 3-D one, or both. It is read as two of these, then their triples in that order. */
+/* A file holds a 1-D table, a 3-D one, or both. It is read as two of these, then their triples in that order.
+ */
 typedef struct pxf_cube_table {
     float size; /* 0 if there is none */
     float low[3], high[3];

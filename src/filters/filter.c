@@ -13,7 +13,7 @@ PXF_EACH_FORMULA(DEFINE_FORMULA)
 const pxf_filter *pxf_builtin_filter(int index)
 {
 #define ADDRESS(name) &pxf_filter_##name,
-    static const pxf_filter *const filters[] = {PXF_EACH_FILTER(ADDRESS)};
+    static const pxf_filter *const filters[] = { PXF_EACH_FILTER(ADDRESS) };
     return index >= 0 && index < PXF_COUNT(filters) ? filters[index] : NULL;
 }
 

@@ -18,19 +18,19 @@ enum { PXF_MAX_OPTIONS = 12 };
 #define PXF_REQUIRED INFINITY /* as a default: there is none */
 
 /* The value of a TEXT or LIST option. */
-typedef struct pxf_argument {
+typedef struct pxf_literal {
     char *text;
     float *list; /* for TEXT, what the filter's `read` made of it */
-    int count; /* of the list; `read` may use it otherwise */
-} pxf_argument;
+    int count;   /* of the list; `read` may use it otherwise */
+} pxf_literal;
 
 /* One use of a filter. */
 typedef struct pxf_call pxf_call;
 struct pxf_call {
     pxf_graph *graph;
     const struct pxf_filter *filter;
-    const void *options;           /* the filter's NAME_options */
-    const pxf_argument *arguments; /* by the option's index: see PXF_INDEX */
+    const void *options;          /* the filter's NAME_options */
+    const pxf_literal *arguments; /* by the option's index: see PXF_INDEX */
     bool boxed; /* the frame is a batch's source, and `box` is as large as any of its boxes */
     pxf_box box;
 
@@ -50,10 +50,10 @@ typedef struct pxf_filter {
      * text. */
     pxf_status (*build)(const pxf_call *call, pxf_frame *frame);
     /* Optional: refuses options that the declaration cannot, when they are parsed or set. */
-    pxf_status (*check)(const void *options, const pxf_argument *arguments);
+    pxf_status (*check)(const void *options, const pxf_literal *arguments);
     /* Optional: reads a TEXT option, such as a file's name, into the argument's list, when it is parsed or
      * set. */
-    pxf_status (*read)(pxf_argument *argument);
+    pxf_status (*read)(pxf_literal *argument);
     /* Optional: whether, with these options, it can take a box of its input for each item of a batch. */
     bool (*takes_boxes)(const void *options);
     bool loaded; /* the user's */

@@ -6,11 +6,12 @@ PXF_FILTER(format, PXF_PLANES, "Converts to another pixel format",
            PXF_OPTION(name, TEXT, 0, 0, 0, 0, 1, "Such as rgb24, nv12 or yuv420p10; by default, as it is"),
            PXF_OPTION(matrix, CHOICE, 0, 0, 0, "auto|bt601|bt709|bt2020|smpte240m|fcc", 1,
                       "Of the result or, if that is RGB, of the input"),
-           PXF_OPTION(range, CHOICE, 0, 0, 0, "auto|limited|full", 1, "Of the result or, if that is RGB, of the input"),
+           PXF_OPTION(range, CHOICE, 0, 0, 0, "auto|limited|full", 1,
+                      "Of the result or, if that is RGB, of the input"),
            PXF_OPTION(siting, CHOICE, 0, 0, 0, "auto|left|center|topleft", 1,
                       "Where chroma sits in the result or, if that is RGB, in the input"))
 
-static pxf_status read_name(pxf_argument *argument)
+static pxf_status read_name(pxf_literal *argument)
 {
     pxf_format format;
     if (pxf_format_parse(argument->text, &format) != PXF_OK)
@@ -24,7 +25,7 @@ static pxf_status read_name(pxf_argument *argument)
 static pxf_status build(const pxf_call *call, pxf_frame *frame)
 {
     const format_options *o = call->options;
-    const pxf_argument *name = &call->arguments[PXF_INDEX(format, name)];
+    const pxf_literal *name = &call->arguments[PXF_INDEX(format, name)];
     if (name->text)
         pxf_frame_set_format(frame, (pxf_format)name->count);
     OVERRIDE(frame->desc.matrix, o->matrix);

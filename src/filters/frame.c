@@ -53,7 +53,8 @@ pxf_frame pxf_frame_load(pxf_graph *graph, int image)
 pxf_value pxf_frame_constant(pxf_graph *graph, const pxf_frame *frame, float value)
 {
     pxf_grid grid = {.width = frame->desc.width, .height = frame->desc.height, .channels = 1};
-    pxf_graph_add(graph, &grid, &(pxf_stage){.shape = PXF_SHAPE_AFFINE, .name = "constant", .params[4] = value});
+    pxf_graph_add(graph, &grid,
+                  &(pxf_stage){.shape = PXF_SHAPE_AFFINE, .name = "constant", .params[4] = value});
     return grid.values[0];
 }
 
@@ -92,9 +93,11 @@ int pxf_frame_to_image(pxf_graph *graph, const pxf_frame *frame, bool fresh)
     int image = fresh || graph->status != PXF_OK ? -1 : loaded_from(graph, frame);
     if (image >= 0)
         return image;
-    image = pxf_graph_image(graph, &(pxf_plan_image){.role = PXF_ROLE_TEMPORARY, .desc = frame->desc, .tight = true});
+    image = pxf_graph_image(
+        graph, &(pxf_plan_image){.role = PXF_ROLE_TEMPORARY, .desc = frame->desc, .tight = true});
     pxf_frame_store(graph, *frame, image);
-    for (int i = graph->stage_count - 1; graph->status == PXF_OK && graph->stages[i].shape == PXF_SHAPE_STORE; i--)
+    for (int i = graph->stage_count - 1; graph->status == PXF_OK && graph->stages[i].shape == PXF_SHAPE_STORE;
+         i--)
         graph->stages[i].name = "a raw kernel or a callback needs a whole image";
     return image;
 }
@@ -207,7 +210,8 @@ void pxf_frame_point(pxf_graph *graph, pxf_frame *frames, int count, const pxf_s
 }
 
 /* Adds one stage over the colours of all the grids. */
-static void add_across_grids(pxf_graph *graph, pxf_grid *grids, int grid_count, int frames, const pxf_stage *stage)
+static void add_across_grids(pxf_graph *graph, pxf_grid *grids, int grid_count, int frames,
+                             const pxf_stage *stage)
 {
     pxf_grid all = {.width = grids->width, .height = grids->height};
     for (int f = 0; f < frames; f++)

@@ -50,8 +50,8 @@ void pxf_frame_set_transfer(pxf_graph *graph, pxf_frame *frame, int transfer);
 int pxf_frame_grids(const pxf_frame *frame, pxf_grid grids[2]);
 void pxf_frame_put(pxf_frame *frame, const pxf_grid *grid);
 
-/* Where the chroma of a frame of that size lies, and where one field of a grid does (0 is the whole). Neither adds
- * a stage. */
+/* Where the chroma of a frame of that size lies, and where one field of a grid does (0 is the whole). Neither
+ * adds a stage. */
 pxf_grid pxf_chroma_grid(const pxf_space *space, int width, int height);
 pxf_grid pxf_grid_field(pxf_grid grid, int field);
 
@@ -76,8 +76,8 @@ void pxf_frame_filter(pxf_graph *graph, pxf_frame *frames, int count, const pxf_
  * frame, each at its own size. Colour is straight, and alpha passes by. */
 void pxf_frame_filter_colors(pxf_graph *graph, pxf_frame *frames, int count, const pxf_stage *stage);
 
-/* The same for a window whose result is no colour of the picture, such as a gradient: it gets RGB or gray, and alpha
- * stays as it was. */
+/* The same for a window whose result is no colour of the picture, such as a gradient: it gets RGB or gray,
+ * and alpha stays as it was. */
 void pxf_frame_derivative(pxf_graph *graph, pxf_frame *frame, const pxf_stage *stage);
 
 /* Adds a copy of a point stage to each grid. */

@@ -4,7 +4,8 @@
 #include "filters/resample.h"
 
 PXF_FILTER(gaussian, PXF_PLANES, "Gaussian blur",
-           PXF_OPTION(sigma, NUMBER, 1, 0, 5000, 0, 1, "Standard deviation in pixels; the radius is ceil(3 sigma)"))
+           PXF_OPTION(sigma, NUMBER, 1, 0, 5000, 0, 1,
+                      "Standard deviation in pixels; the radius is ceil(3 sigma)"))
 
 /* Sigma arrives as a float, in which 1/3 is a little over a third. */
 static int radius_of(double sigma)
@@ -15,7 +16,8 @@ static int radius_of(double sigma)
 /* The kernel ends at `reach`: a tap that straddles it counts for the part inside. */
 static void add_axis(pxf_graph *graph, pxf_grid *grid, int axis, double sigma, double reach, int radius)
 {
-    pxf_stage stage = {.shape = PXF_SHAPE_SEPARABLE, .axis = axis, .radius = radius, .table_size = 2 * radius + 1};
+    pxf_stage stage = {
+        .shape = PXF_SHAPE_SEPARABLE, .axis = axis, .radius = radius, .table_size = 2 * radius + 1};
     stage.table = pxf_graph_table(graph, (size_t)stage.table_size);
     if (!stage.table)
         return;
@@ -29,14 +31,15 @@ static void add_axis(pxf_graph *graph, pxf_grid *grid, int axis, double sigma, d
     pxf_graph_add(graph, grid, &stage);
 }
 
-/* Shrinks by `step`, blurs and enlarges, with cubic kernels, which leave a smooth curve as it is. The coarse grid
- * reaches past the edges, so that the border is the fine grid's mirror image. */
+/* Shrinks by `step`, blurs and enlarges, with cubic kernels, which leave a smooth curve as it is. The coarse
+ * grid reaches past the edges, so that the border is the fine grid's mirror image. */
 static void blur_coarsely(pxf_graph *graph, pxf_grid *grid, const double sigma[2])
 {
     enum { RADIUS = 19, MARGIN = RADIUS + 2 };
     const pxf_grid whole = *grid;
     int size[2] = {grid->width, grid->height}, step[2];
-    pxf_regrid down = {.method = PXF_BICUBIC, .border = PXF_BORDER_MIRROR}, up = {.method = PXF_BICUBIC, .border = PXF_BORDER_MIRROR};
+    pxf_regrid down = {.method = PXF_BICUBIC, .border = PXF_BORDER_MIRROR},
+               up = {.method = PXF_BICUBIC, .border = PXF_BORDER_MIRROR};
     for (int a = 0; a < 2; a++) {
         step[a] = (int)ceil((radius_of(sigma[a]) + 0.5) / (RADIUS + 0.5));
         down.span[a] = PXF_DIVIDE_UP(size[a], step[a]) + 2 * MARGIN;
@@ -58,8 +61,8 @@ static void blur_coarsely(pxf_graph *graph, pxf_grid *grid, const double sigma[2
         grid->values[c] = plain.values[c];
 }
 
-/* A subsampled plane gets a narrower kernel, so that it is blurred as far as its luma. A field is a picture of its
- * own. */
+/* A subsampled plane gets a narrower kernel, so that it is blurred as far as its luma. A field is a picture
+ * of its own. */
 static void blur(pxf_graph *graph, pxf_grid *grid, const void *data)
 {
     double frame_sigma = *(const double *)data;

@@ -10,7 +10,8 @@ static void swap_fields(pxf_frame *frame)
         frame->desc.fields = PXF_TOP_FIELD_FIRST + PXF_BOTTOM_FIELD_FIRST - frame->desc.fields;
 }
 
-/* Interlaced chroma rows alternate between the fields, and stay with their luma only in steps of four rows. */
+/* Interlaced chroma rows alternate between the fields, and stay with their luma only in steps of four rows.
+ */
 static void free_chroma_rows(pxf_graph *graph, pxf_frame *frame, int shift)
 {
     if (frame->desc.fields && frame->space.chroma_y > 1 && shift % 4)
@@ -63,7 +64,8 @@ void pxf_frame_gather(pxf_graph *graph, pxf_frame *frame, const pxf_gather *gath
     pxf_gather own = *gather;
     if (own.stage.method != PXF_NEAREST)
         pxf_frame_premultiply(graph, frame, true);
-    pxf_color_in(&frame->space, own.color ? own.color->list : NULL, own.color ? own.color->count : 0, own.stage.fill);
+    pxf_color_in(&frame->space, own.color ? own.color->list : NULL, own.color ? own.color->count : 0,
+                 own.stage.fill);
     own.stage.frame_width = frame->desc.width;
     own.stage.frame_height = frame->desc.height;
     pxf_frame_each_grid(graph, frame, 1, !own.exact && own.height > frame->space.chroma_y, gather_grid, &own);
@@ -79,12 +81,14 @@ pxf_stage pxf_affine_gather(const double m[6])
     return stage;
 }
 
-void pxf_frame_place(pxf_graph *graph, pxf_frame *frame, pxf_box box, pxf_border border, const pxf_argument *color)
+void pxf_frame_place(pxf_graph *graph, pxf_frame *frame, pxf_box box, pxf_border border,
+                     const pxf_literal *color)
 {
     free_chroma_rows(graph, frame, box.y);
     if (box.x % frame->space.chroma_x || box.y % frame->space.chroma_y)
         pxf_frame_to_full_chroma(graph, frame);
-    pxf_gather gather = {pxf_affine_gather((double[]){1, 0, -box.x, 0, 1, -box.y}), box.width, box.height, color, true};
+    pxf_gather gather = {pxf_affine_gather((double[]){1, 0, -box.x, 0, 1, -box.y}), box.width, box.height,
+                         color, true};
     gather.stage.border = border;
     pxf_frame_gather(graph, frame, &gather);
     if (box.y % 2)
@@ -113,7 +117,7 @@ void pxf_frame_reorient(pxf_graph *graph, pxf_frame *frame, bool transpose, bool
         swap_fields(frame);
 }
 
-pxf_status pxf_check_color(const pxf_argument *color)
+pxf_status pxf_check_color(const pxf_literal *color)
 {
     if (color->count > PXF_MAX_CHANNELS)
         return pxf_fail(PXF_ERROR_CHAIN, "a color is gray, (gray, alpha), (r, g, b) or (r, g, b, alpha)");

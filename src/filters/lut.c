@@ -8,7 +8,7 @@
 PXF_FILTER(lut, PXF_RGB, "Applies a 1-D or 3-D look-up table, with tetrahedral interpolation",
            PXF_OPTION(file, TEXT, PXF_REQUIRED, 0, 0, 0, 0, "A .cube file"))
 
-static pxf_status read_file(pxf_argument *argument)
+static pxf_status read_file(pxf_literal *argument)
 {
     pxf_text text = {0};
     pxf_status status = pxf_file_read_text(argument->text, (size_t)1 << 30, &text);

@@ -22,7 +22,7 @@ PXF_POINT(noise)
     key = noise_scramble(key + (unsigned)p->frame * golden);
     key = noise_scramble(key ^ (unsigned)p->y * golden);
     key = noise_scramble(key + (unsigned)p->x * golden);
-    PXF_EACH_COLOR(c) {
+    PXF_EACH_COLOR (c) {
         unsigned first = noise_scramble(key + (2U * c + 1) * golden);
         unsigned second = noise_scramble(key + (2U * c + 2) * golden);
         float uniform = ((float)(int)(first >> 16) + 0.5f) / 65536;

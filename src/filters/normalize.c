@@ -6,7 +6,7 @@ PXF_FILTER(normalize, PXF_PLANES, "(colour - mean) / std, in a float format",
            PXF_OPTION(mean, LIST, PXF_REQUIRED, -1e6, 1e6, 0, 0, "One number or (r, g, b); white is 1"),
            PXF_OPTION(std, LIST, PXF_REQUIRED, 1e-6, 1e6, 0, 0, "One number or (r, g, b); white is 1"))
 
-static pxf_status check(const void *options, const pxf_argument *arguments)
+static pxf_status check(const void *options, const pxf_literal *arguments)
 {
     (void)options;
     for (int i = 0; i < 2; i++)
@@ -24,14 +24,17 @@ static pxf_format float_format(pxf_format format, bool color)
         return PXF_FORMAT_GRAYF32;
     if (info->family == PXF_FAMILY_RGB && info->sample >= PXF_SAMPLE_F16)
         return format;
-    return info->alpha ? PXF_FORMAT_RGBAF32 : format == PXF_FORMAT_RGBP ? PXF_FORMAT_RGBPF32 : PXF_FORMAT_RGBF32;
+    return info->alpha                 ? PXF_FORMAT_RGBAF32
+           : format == PXF_FORMAT_RGBP ? PXF_FORMAT_RGBPF32
+                                       : PXF_FORMAT_RGBF32;
 }
 
 static pxf_status build(const pxf_call *call, pxf_frame *frame)
 {
-    const pxf_argument *mean = &call->arguments[PXF_INDEX(normalize, mean)];
-    const pxf_argument *std = &call->arguments[PXF_INDEX(normalize, std)];
-    bool color = pxf_format_describe(frame->desc.format)->family != PXF_FAMILY_GRAY || mean->count + std->count > 2;
+    const pxf_literal *mean = &call->arguments[PXF_INDEX(normalize, mean)];
+    const pxf_literal *std = &call->arguments[PXF_INDEX(normalize, std)];
+    bool color =
+        pxf_format_describe(frame->desc.format)->family != PXF_FAMILY_GRAY || mean->count + std->count > 2;
     pxf_frame_set_format(frame, float_format(frame->desc.format, color));
     frame->desc.range = PXF_RANGE_AUTO;
     frame->desc.alpha = PXF_ALPHA_STRAIGHT;

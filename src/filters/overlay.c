@@ -8,7 +8,8 @@ PXF_FILTER(overlay, PXF_PLANES, "Lays another image, with its alpha, over this o
            PXF_INTEGER(y, 0, -PXF_MAX_SIDE, PXF_MAX_SIDE, "Where its top edge goes"),
            PXF_NUMBER(opacity, 1, 0, 1, "Scales its alpha"))
 
-/* Chroma and its alpha go down to the frame's chroma grid, so that what the overlay leaves bare is untouched. */
+/* Chroma and its alpha go down to the frame's chroma grid, so that what the overlay leaves bare is untouched.
+ */
 static void subsample(pxf_graph *graph, pxf_frame *top, const pxf_frame *under, pxf_value *chroma_alpha)
 {
     pxf_frame alpha = *top;
@@ -46,7 +47,9 @@ static pxf_status build(const pxf_call *call, pxf_frame *frame)
         for (int c = 0; c < grid->channels - grid->alpha; c++)
             grid->values[grid->count++] = top.values[grid->first + c];
         grid->values[grid->count++] = alpha[g];
-        pxf_graph_add(graph, grid, &(pxf_stage){.shape = PXF_SHAPE_POINT, .formula = &pxf_formula_over, .params = {o->opacity}});
+        pxf_graph_add(
+            graph, grid,
+            &(pxf_stage){.shape = PXF_SHAPE_POINT, .formula = &pxf_formula_over, .params = {o->opacity}});
         pxf_frame_put(frame, grid);
     }
     return PXF_OK;

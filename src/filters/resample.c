@@ -56,8 +56,8 @@ void pxf_visit_regrid(pxf_graph *graph, pxf_grid *grid, const void *data)
             add_axis(graph, grid, &axes[axis], axis, NULL);
 }
 
-/* Where chroma comes straight from a resize, resizes it again with upsampling in the weights. That is the same sum,
- * and the first resize is then dead. Clears the `sub` of the axes that it has dealt with. */
+/* Where chroma comes straight from a resize, resizes it again with upsampling in the weights. That is the
+ * same sum, and the first resize is then dead. Clears the `sub` of the axes that it has dealt with. */
 static void upsample_within_resize(pxf_graph *graph, pxf_grid *grid, pxf_stage *up)
 {
     pxf_stage found[2];
@@ -81,7 +81,8 @@ static void upsample_within_resize(pxf_graph *graph, pxf_grid *grid, pxf_stage *
     while (count-- > 0) {
         pxf_stage *stage = &found[count];
         int *sub = stage->axis ? &up->sub_y : &up->sub_x;
-        if (*sub == 2 && stage->resample.out_sub == 2 && stage->resample.span == (stage->axis ? up->height : up->width) &&
+        if (*sub == 2 && stage->resample.out_sub == 2 &&
+            stage->resample.span == (stage->axis ? up->height : up->width) &&
             stage->resample.out_site == (stage->axis ? up->site_y : up->site_x)) {
             stage->resample.upsampled = 1;
             *sub = 1;
@@ -111,7 +112,8 @@ static void halve_or_double(pxf_graph *graph, pxf_grid *grid, const pxf_grid *to
 void pxf_frame_move_chroma(pxf_graph *graph, pxf_frame *frame, const pxf_space *to)
 {
     int width = frame->desc.width, height = frame->desc.height;
-    pxf_grid grid = pxf_chroma_grid(&frame->space, width, height), target = pxf_chroma_grid(to, width, height);
+    pxf_grid grid = pxf_chroma_grid(&frame->space, width, height),
+             target = pxf_chroma_grid(to, width, height);
     grid.values[grid.count++] = frame->values[1];
     grid.values[grid.count++] = frame->values[2];
 

@@ -3,7 +3,8 @@
 
 #include "filters/frame.h"
 
-/* The part of the input frame from `from`, of `length`, becomes a frame of `span` pixels. Each is x, then y. */
+/* The part of the input frame from `from`, of `length`, becomes a frame of `span` pixels. Each is x, then y.
+ */
 typedef struct pxf_regrid {
     double from[2], length[2];
     int span[2];

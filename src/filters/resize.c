@@ -7,12 +7,13 @@ PXF_FILTER(resize, PXF_PLANES, "Changes the size; antialiased when it shrinks",
            PXF_INTEGER(height, PXF_AUTO, 1, PXF_MAX_SIDE, "auto keeps the aspect ratio"),
            PXF_OPTION(method, CHOICE, PXF_LANCZOS, 0, 0, "nearest|bilinear|bicubic|lanczos|area", 1,
                       "Bicubic is Catmull-Rom; Lanczos has three lobes"),
-           PXF_OPTION(fit, CHOICE, 0, 0, 0, "stretch|pad|crop", 1, "How a picture of another shape fills the size"),
+           PXF_OPTION(fit, CHOICE, 0, 0, 0, "stretch|pad|crop", 1,
+                      "How a picture of another shape fills the size"),
            PXF_COLOR_OPTION)
 
 enum { STRETCH, PAD, CROP };
 
-static pxf_status check(const void *options, const pxf_argument *arguments)
+static pxf_status check(const void *options, const pxf_literal *arguments)
 {
     const resize_options *o = options;
     if (isnan(o->width) && isnan(o->height))

@@ -4,10 +4,11 @@
 PXF_FILTER(rotate, PXF_PLANES, "Rotates clockwise about the centre",
            PXF_NUMBER(degrees, PXF_REQUIRED, -1e6, 1e6, "Quarter turns move whole pixels, and lose nothing"),
            PXF_METHOD_OPTION,
-           PXF_OPTION(expand, FLAG, PXF_AUTO, 0, 1, 0, 1, "Grow to hold the whole picture; auto does for quarter turns"),
+           PXF_OPTION(expand, FLAG, PXF_AUTO, 0, 1, 0, 1,
+                      "Grow to hold the whole picture; auto does for quarter turns"),
            PXF_BORDER_OPTION, PXF_COLOR_OPTION)
 
-static pxf_status check(const void *options, const pxf_argument *arguments)
+static pxf_status check(const void *options, const pxf_literal *arguments)
 {
     (void)options;
     return pxf_check_color(&arguments[PXF_INDEX(rotate, color)]);
@@ -24,7 +25,8 @@ static pxf_status build(const pxf_call *call, pxf_frame *frame)
     }
     double c = cos(o->degrees * M_PI / 180), s = sin(o->degrees * M_PI / 180);
     double width = frame->desc.width, height = frame->desc.height;
-    pxf_gather gather = {.width = (int)width, .height = (int)height, .color = &call->arguments[PXF_INDEX(rotate, color)]};
+    pxf_gather gather = {
+        .width = (int)width, .height = (int)height, .color = &call->arguments[PXF_INDEX(rotate, color)]};
     if (o->expand == 1) {
         gather.width = (int)ceil(width * fabs(c) + height * fabs(s));
         gather.height = (int)ceil(width * fabs(s) + height * fabs(c));

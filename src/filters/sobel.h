@@ -10,7 +10,7 @@ PXF_INIT(sobel) {}
 
 PXF_TAP(sobel)
 {
-    PXF_EACH_COLOR(c) {
+    PXF_EACH_COLOR (c) {
         if (dx)
             sum[c] = pxf_fma(t[c], (float)(dy ? dx : 2 * dx), sum[c]);
         if (dy)
@@ -20,5 +20,6 @@ PXF_TAP(sobel)
 
 PXF_FINISH(sobel)
 {
-    PXF_EACH_COLOR(c) p->v[c] = pxf_sqrt(pxf_fma(sum[c], sum[c], sum[4 + c] * sum[4 + c]));
+    PXF_EACH_COLOR (c)
+        p->v[c] = pxf_sqrt(pxf_fma(sum[c], sum[c], sum[4 + c] * sum[4 + c]));
 }

@@ -13,7 +13,8 @@ enum { AUTO, PQ, HLG };
 static const float *gamut_of(int primaries)
 {
     static const float bt709[9] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
-    static const float p3[9] = {1.224940f, -0.224940f, 0, -0.042057f, 1.042057f, 0, -0.019638f, -0.078636f, 1.098274f};
+    static const float p3[9] = {1.224940f, -0.224940f, 0,          -0.042057f, 1.042057f,
+                                0,         -0.019638f, -0.078636f, 1.098274f};
     static const float bt2020[9] = {1.660491f,  -0.587641f, -0.072850f, -0.124550f, 1.132900f,
                                     -0.008350f, -0.018151f, -0.100579f, 1.118730f};
     return primaries == PXF_PRIMARIES_BT709 ? bt709 : primaries == PXF_PRIMARIES_P3 ? p3 : bt2020;
@@ -29,7 +30,9 @@ static pxf_status build(const pxf_call *call, pxf_frame *frame)
                                                         : AUTO;
     if (transfer == AUTO)
         return PXF_OK;
-    pxf_stage stage = {.shape = PXF_SHAPE_POINT, .formula = transfer == PQ ? &pxf_formula_pq : &pxf_formula_hlg, .params = {o->peak / 203}};
+    pxf_stage stage = {.shape = PXF_SHAPE_POINT,
+                       .formula = transfer == PQ ? &pxf_formula_pq : &pxf_formula_hlg,
+                       .params = {o->peak / 203}};
     memcpy(&stage.params[1], gamut_of(desc->primaries), 9 * sizeof(float));
     pxf_frame_to_rgb(call->graph, frame);
     pxf_frame_point(call->graph, frame, 1, &stage);

@@ -10,7 +10,7 @@ PXF_FILTER(unsharp, PXF_PLANES, "Sharpens by unsharp masking",
 
 PXF_POINT(unsharp)
 {
-    PXF_EACH_CHANNEL(c) {
+    PXF_EACH_CHANNEL (c) {
         float detail = p->v[c] - p->w[c];
         p->v[c] = pxf_abs(detail) < o->threshold / 255 ? p->v[c] : pxf_fma(detail, o->amount, p->v[c]);
     }

@@ -111,8 +111,10 @@ static pxf_status read_option(reader *r, pxf_option_info *option)
     int kind = radius ? PXF_OPTION_INTEGER : 0;
     while (!radius && !take(r, macros[kind]))
         if (++kind == PXF_COUNT(macros))
-            return pxf_fail(PXF_ERROR_COMPILE, "expected PXF_NUMBER, PXF_INTEGER, PXF_FLAG, PXF_CHOICE or PXF_RADIUS");
-    *option = (pxf_option_info){.name = "radius", .kind = (pxf_option_kind)kind, .max = 1, .compiled = radius};
+            return pxf_fail(PXF_ERROR_COMPILE,
+                            "expected PXF_NUMBER, PXF_INTEGER, PXF_FLAG, PXF_CHOICE or PXF_RADIUS");
+    *option =
+        (pxf_option_info){.name = "radius", .kind = (pxf_option_kind)kind, .max = 1, .compiled = radius};
     PXF_TRY(expect(r, "("));
     if (!radius)
         PXF_TRY(read_name(r, &option->name));
@@ -164,8 +166,9 @@ static pxf_status choose_builder(const reader *r, pxf_filter *filter)
                             shapes[i].widest);
     }
     if (found != 1)
-        return pxf_fail(PXF_ERROR_COMPILE, "%s needs exactly one of PXF_POINT(%s), PXF_GATHER, PXF_TAP and PXF_WEIGHT",
-                        name, name);
+        return pxf_fail(PXF_ERROR_COMPILE,
+                        "%s needs exactly one of PXF_POINT(%s), PXF_GATHER, PXF_TAP and PXF_WEIGHT", name,
+                        name);
     if (filter->build == pxf_build_window && !defines(r, "PXF_FINISH", name))
         return pxf_fail(PXF_ERROR_COMPILE, "%s needs PXF_FINISH(%s)", name, name);
     return PXF_OK;
@@ -192,8 +195,8 @@ static pxf_status read_filter(reader *r, loaded *made)
     return choose_builder(r, filter);
 }
 
-/* The source as compilers get it: under its own name, without the lines that only an editor needs, and with the init
- * that a window may leave out. */
+/* The source as compilers get it: under its own name, without the lines that only an editor needs, and with
+ * the init that a window may leave out. */
 static void write_source(const reader *r, const char *name, const char *source, int first, pxf_text *text)
 {
     pxf_text_add(text, "#line 1 ");
@@ -232,7 +235,8 @@ static pxf_status read_filters(reader *r, const char *name, const char *source)
                             pxf_error_message());
     }
     if (shelf->filter_count == first)
-        return pxf_fail(PXF_ERROR_COMPILE, "%s has no PXF_FILTER declaration; CUDA kernels go in a .cu file", name);
+        return pxf_fail(PXF_ERROR_COMPILE, "%s has no PXF_FILTER declaration; CUDA kernels go in a .cu file",
+                        name);
 
     pxf_text text = {0};
     const char *written;

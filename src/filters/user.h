@@ -7,7 +7,8 @@
 /* Reads the declarations of a source in the dialect, and adds its filters. It is compiled on first use. */
 pxf_status pxf_filters_add(pxf_context *context, const char *name, const char *source);
 
-/* The built-in filters, then the loaded ones, each of which replaces any older of its name. NULL past the last. `context` may be NULL. */
+/* The built-in filters, then the loaded ones, each of which replaces any older of its name. NULL past the
+ * last. `context` may be NULL. */
 const pxf_filter *pxf_filter_at(pxf_context *context, int index);
 
 /* If there is none of that name, every name is offered to `nearest`. */

@@ -5,11 +5,12 @@ PXF_FILTER(warp, PXF_PLANES, "An affine or perspective transform",
            PXF_OPTION(matrix, LIST, PXF_REQUIRED, -1e9, 1e9, 0, 0,
                       "2x3 or 3x3, row by row: takes an input pixel's (x, y, 1) to its place in the output"),
            PXF_INTEGER(width, PXF_AUTO, 1, PXF_MAX_SIDE, "Of the result; auto keeps the input's"),
-           PXF_INTEGER(height, PXF_AUTO, 1, PXF_MAX_SIDE, "Of the result; auto keeps the input's"), PXF_METHOD_OPTION,
-           PXF_BORDER_OPTION, PXF_COLOR_OPTION, PXF_FLAG(inverse, 0, "The matrix takes the output to the input"))
+           PXF_INTEGER(height, PXF_AUTO, 1, PXF_MAX_SIDE, "Of the result; auto keeps the input's"),
+           PXF_METHOD_OPTION, PXF_BORDER_OPTION, PXF_COLOR_OPTION,
+           PXF_FLAG(inverse, 0, "The matrix takes the output to the input"))
 
 /* The map from the output to the input. False if there is none. */
-static bool backward_map(const warp_options *o, const pxf_argument *matrix, double map[9])
+static bool backward_map(const warp_options *o, const pxf_literal *matrix, double map[9])
 {
     double m[3][3] = {[2][2] = 1}, determinant = 0;
     for (int i = 0; i < matrix->count; i++)
@@ -24,12 +25,13 @@ static bool backward_map(const warp_options *o, const pxf_argument *matrix, doub
     return o->inverse != 0 || fabs(determinant) > 1e-12;
 }
 
-static pxf_status check(const void *options, const pxf_argument *arguments)
+static pxf_status check(const void *options, const pxf_literal *arguments)
 {
-    const pxf_argument *matrix = &arguments[PXF_INDEX(warp, matrix)];
+    const pxf_literal *matrix = &arguments[PXF_INDEX(warp, matrix)];
     double map[9];
     if (matrix->count != 6 && matrix->count != 9)
-        return pxf_fail(PXF_ERROR_CHAIN, "warp: the matrix is 6 or 9 numbers in parentheses, not %d", matrix->count);
+        return pxf_fail(PXF_ERROR_CHAIN, "warp: the matrix is 6 or 9 numbers in parentheses, not %d",
+                        matrix->count);
     if (!backward_map(options, matrix, map))
         return pxf_fail(PXF_ERROR_CHAIN, "warp: the matrix has no inverse");
     return pxf_check_color(&arguments[PXF_INDEX(warp, color)]);
@@ -38,7 +40,7 @@ static pxf_status check(const void *options, const pxf_argument *arguments)
 static pxf_status build(const pxf_call *call, pxf_frame *frame)
 {
     const warp_options *o = call->options;
-    const pxf_argument *matrix = &call->arguments[PXF_INDEX(warp, matrix)];
+    const pxf_literal *matrix = &call->arguments[PXF_INDEX(warp, matrix)];
     double map[9];
     backward_map(o, matrix, map);
     pxf_gather gather = {.stage = pxf_affine_gather(map),

@@ -75,7 +75,8 @@ static pxf_reach reach_of(const pxf_stage *stage, const note *notes)
     bool window = stage->shape == PXF_SHAPE_WINDOW, separable = stage->shape == PXF_SHAPE_SEPARABLE;
     reach.halo_x += window || (separable && stage->axis == 0) ? stage->radius : 0;
     reach.halo_y += window || (separable && stage->axis == 1) ? stage->radius : 0;
-    reach.spatial += window || separable || stage->shape == PXF_SHAPE_RESAMPLE || stage->shape == PXF_SHAPE_GATHER;
+    reach.spatial +=
+        window || separable || stage->shape == PXF_SHAPE_RESAMPLE || stage->shape == PXF_SHAPE_GATHER;
     return reach;
 }
 
@@ -95,7 +96,8 @@ static void copy_stage(pxf_graph *graph, const pxf_stage *stage, note *notes, no
     for (int c = 0; c < stage->outputs; c++) {
         own->now[c] = PXF_VALUE(index, c);
         own->in_memory[c] = stage->shape == PXF_SHAPE_LOAD;
-        /* A stage that is alone writes each output once: to the image that wants it, if that is its only use. */
+        /* A stage that is alone writes each output once: to the image that wants it, if that is its only use.
+         */
         if (pxf_shape_is_alone(stage->shape) && (own->uses[c] != 1 || own->stores[c] != 1))
             spill(graph, own, c, "this stage has a schedule of its own");
     }

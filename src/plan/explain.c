@@ -19,9 +19,10 @@ static size_t bytes_of(const pxf_channel *channels, int count)
     return bytes;
 }
 
-static void name_access(const pxf_plan *plan, const char *verb, const pxf_channel *channel, char *name, size_t size)
+static void name_access(const pxf_plan *plan, const char *verb, const pxf_channel *channel, char *name,
+                        size_t size)
 {
-    const pxf_buffer *buffer = &plan->buffers[channel->buffer];
+    const pxf_view *buffer = &plan->buffers[channel->buffer];
     const pxf_plan_image *image = &plan->images[buffer->image];
     const pxf_format_info *format = pxf_format_describe(image->desc.format);
     char plane[16] = "", time[24] = "";
@@ -58,7 +59,10 @@ static void list_stage(writer *w, const pxf_stage *stage, bool first)
         name_access(w->plan, "store", stage->channel, name, sizeof name);
     } else {
         bool one_axis = stage->shape == PXF_SHAPE_SEPARABLE || stage->shape == PXF_SHAPE_RESAMPLE;
-        const char *detail = stage->shape == PXF_SHAPE_AFFINE ? " (matrix)" : !one_axis ? "" : stage->axis ? " (y)" : " (x)";
+        const char *detail = stage->shape == PXF_SHAPE_AFFINE ? " (matrix)"
+                             : !one_axis                      ? ""
+                             : stage->axis                    ? " (y)"
+                                                              : " (x)";
         snprintf(name, sizeof name, "%s%s", stage->name, detail);
     }
     list(w, name, first);
@@ -93,7 +97,8 @@ static void explain_pass(writer w, int index)
         pxf_text_print(w.text, "], \"bytes_read\": %zu, \"bytes_written\": %zu, \"reason\": \"%s\"}", w.read,
                        w.written, reason);
     else
-        pxf_text_print(w.text, "\n  reads %zu bytes and writes %zu; ends because %s\n", w.read, w.written, reason);
+        pxf_text_print(w.text, "\n  reads %zu bytes and writes %zu; ends because %s\n", w.read, w.written,
+                       reason);
 }
 
 void pxf_plan_explain(const pxf_plan *plan, bool json, pxf_text *text)
@@ -101,8 +106,9 @@ void pxf_plan_explain(const pxf_plan *plan, bool json, pxf_text *text)
     const pxf_image_desc *output = &plan->output;
     const char *format = pxf_format_describe(output->format)->name;
     if (json)
-        pxf_text_print(text, "{\"output\": {\"format\": \"%s\", \"width\": %d, \"height\": %d}, \"passes\": [", format,
-                       output->width, output->height);
+        pxf_text_print(text,
+                       "{\"output\": {\"format\": \"%s\", \"width\": %d, \"height\": %d}, \"passes\": [",
+                       format, output->width, output->height);
     for (int i = 0; i < plan->pass_count; i++)
         explain_pass((writer){.plan = plan, .text = text, .json = json}, i);
     if (json)

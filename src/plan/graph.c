@@ -126,9 +126,9 @@ int pxf_graph_image(pxf_graph *graph, const pxf_plan_image *image)
     return plan->image_count - 1;
 }
 
-static int add_buffer(pxf_graph *graph, pxf_buffer buffer)
+static int add_buffer(pxf_graph *graph, pxf_view buffer)
 {
-    pxf_buffer *added = GROW(graph, graph->plan.buffers, graph->plan.buffer_count);
+    pxf_view *added = GROW(graph, graph->plan.buffers, graph->plan.buffer_count);
     if (!added)
         return 0;
     *added = buffer;
@@ -140,7 +140,7 @@ static pxf_stage access_stage(pxf_graph *graph, int image, int first, int end)
 {
     const pxf_image_desc *desc = &graph->plan.images[image].desc;
     pxf_channel lead = pxf_channel_of(desc, first);
-    int buffer = add_buffer(graph, (pxf_buffer){.image = image, .plane = lead.buffer, .row_step = 1});
+    int buffer = add_buffer(graph, (pxf_view){.image = image, .plane = lead.buffer, .row_step = 1});
     pxf_stage stage = {.width = lead.width, .height = lead.height};
     for (int c = first; c < end; c++) {
         pxf_channel channel = pxf_channel_of(desc, c);
@@ -222,7 +222,7 @@ pxf_value pxf_graph_spill(pxf_graph *graph, pxf_value value, const char *reason)
 /* Makes a LOAD or STORE cover part of what it did. */
 static void narrow(pxf_graph *graph, pxf_stage *stage, pxf_box box, int row_step)
 {
-    pxf_buffer buffer = graph->plan.buffers[stage->channel[0].buffer];
+    pxf_view buffer = graph->plan.buffers[stage->channel[0].buffer];
     buffer.first_byte += (size_t)box.x * stage->channel[0].step * pxf_sample_bytes(stage->channel[0].sample);
     buffer.first_row += box.y * buffer.row_step;
     buffer.row_step *= row_step;
@@ -261,7 +261,8 @@ void pxf_graph_weave(pxf_graph *graph, pxf_grid *grid, const pxf_grid fields[2])
     for (int c = 0; c < grid->channels; c++) {
         int image = float_plane(graph, grid->width, grid->height);
         for (int f = 0; f < 2; f++) {
-            pxf_stage *store = store_plane(graph, image, fields[f].values[c], "the two fields are woven together");
+            pxf_stage *store =
+                store_plane(graph, image, fields[f].values[c], "the two fields are woven together");
             if (store)
                 narrow(graph, store, (pxf_box){0, f, grid->width, fields[f].height}, 2);
         }

@@ -1,5 +1,5 @@
-/* Grouping a cut graph into passes. A stage's level is how many trips through memory lie behind it; the STOREs of
- * one level can run together, and those that share stages must. */
+/* Grouping a cut graph into passes. A stage's level is how many trips through memory lie behind it; the
+ * STOREs of one level can run together, and those that share stages must. */
 #include "plan/graph.h"
 
 #include "core/text.h"
@@ -21,7 +21,8 @@ typedef struct grouper {
 static pxf_status find_levels(grouper *g)
 {
     const pxf_graph *graph = g->graph;
-    int *ready = calloc((size_t)graph->plan.image_count, sizeof *ready); /* the first level that may read each */
+    int *ready =
+        calloc((size_t)graph->plan.image_count, sizeof *ready); /* the first level that may read each */
     if (!ready)
         return pxf_out_of_memory();
     for (int i = 0, after_external = 0; i < graph->stage_count; i++) {
@@ -134,7 +135,8 @@ static bool touches_marked(const grouper *g, int index)
 
 static bool is_pending(const grouper *g, int index, int level)
 {
-    return g->graph->stages[index].shape == PXF_SHAPE_STORE && !g->notes[index].done && g->notes[index].level == level;
+    return g->graph->stages[index].shape == PXF_SHAPE_STORE && !g->notes[index].done &&
+           g->notes[index].level == level;
 }
 
 /* Marks the STORE `first`, those that belong with it, and all that they read. */

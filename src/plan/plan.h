@@ -71,7 +71,8 @@ typedef struct pxf_formula {
     int id;             /* PXF_FORMULA_NAME if built in, else -1 */
 } pxf_formula;
 
-/* A SEPARABLE stage's constants[0] is this if all its weights are the same, so that outputs may share sums. */
+/* A SEPARABLE stage's constants[0] is this if all its weights are the same, so that outputs may share sums.
+ */
 enum { PXF_EQUAL_WEIGHTS = 1 };
 
 typedef struct pxf_stage {
@@ -106,11 +107,11 @@ typedef struct pxf_stage {
 } pxf_stage;
 
 /* A rectangle of one plane of one of the plan's images. */
-typedef struct pxf_buffer {
+typedef struct pxf_view {
     int image, plane;
     size_t first_byte; /* in each row */
     int first_row, row_step;
-} pxf_buffer;
+} pxf_view;
 
 typedef enum pxf_role { PXF_ROLE_INPUT, PXF_ROLE_OUTPUT, PXF_ROLE_TEMPORARY } pxf_role;
 
@@ -162,7 +163,7 @@ typedef struct pxf_plan {
     pxf_image_desc output;
     int image_count, buffer_count, pass_count, table_count;
     pxf_plan_image *images;
-    pxf_buffer *buffers;
+    pxf_view *buffers;
     pxf_pass *passes;
     float **tables; /* those that the plan owns */
 } pxf_plan;
