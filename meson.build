@@ -28,6 +28,7 @@ public_include = include_directories('include')
 libm = cc.find_library('m')
 
 subdir('src')
+subdir('src/media')
 subdir('cli')
 
 # Declared here so that it lands at build/pixfuse.
@@ -35,7 +36,7 @@ command = executable(
   'pixfuse',
   cli_sources,
   include_directories: private_include,
-  dependencies: [pixfuse_dep, libm],
+  dependencies: [pixfuse_media_dep, libm],
   install: false,
 )
 

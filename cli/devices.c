@@ -1,6 +1,7 @@
 /* pixfuse devices. */
 #include "cli.h"
 
+#include <pixfuse/media.h>
 #include <stdio.h>
 
 static void print_text(void *user, const pxf_device_info *info)
@@ -24,6 +25,7 @@ pxf_status cli_devices(const cli_arguments *arguments)
     if (arguments->json)
         putchar('[');
     PXF_TRY(pxf_device_list(arguments->json ? print_json : print_text, &count));
+    pxf_media_list(arguments->json ? print_json : print_text, &count);
     if (arguments->json)
         puts("\n]");
     return PXF_OK;

@@ -2,12 +2,14 @@
 #include "cli.h"
 
 #include <errno.h>
+#include <pixfuse/media.h>
 #include <stdio.h>
 #include <string.h>
 
 int main(int argc, char **argv)
 {
     cli_arguments arguments;
+    pxf_media_silence();
     pxf_status status = cli_arguments_parse(argc, argv, &arguments);
     if (status == PXF_OK && arguments.command)
         status = arguments.command->run(&arguments);

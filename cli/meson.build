@@ -7,5 +7,6 @@ cli_sources = files(
   'load.c',
   'main.c',
   'plan.c',
+  'progress.c',
   'run.c',
 )

@@ -1,9 +1,11 @@
 /* pixfuse explain and pixfuse bench: a chain over described inputs, without pixels from files. */
 #include "cli.h"
 
+#include <pixfuse/media.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct subject {
     pxf_context *context;
@@ -12,8 +14,19 @@ typedef struct subject {
     int count;
 } subject;
 
-static pxf_status parse_input(const char *text, pxf_image_desc *desc)
+static pxf_status describe_file(pxf_context *context, const char *path, pxf_image_desc *desc)
 {
+    pxf_reader *reader;
+    PXF_TRY(pxf_reader_open(context, path, NULL, &reader));
+    *desc = pxf_reader_info(reader)->desc;
+    pxf_reader_close(reader);
+    return PXF_OK;
+}
+
+static pxf_status parse_input(pxf_context *context, const char *text, pxf_image_desc *desc)
+{
+    if (access(text, F_OK) == 0)
+        return describe_file(context, text, desc);
     char name[32], width[10], height[10];
     int length = 0;
     if (sscanf(text, "%31[^:]:%9[0-9]%*1[xX]%9[0-9]%n", name, width, height, &length) != 3 || text[length])
@@ -34,7 +47,8 @@ static pxf_status open_subject(const cli_arguments *arguments, const char *devic
     PXF_TRY(cli_open(arguments, device, &it->context));
     it->count = PXF_MAX(inputs->count, 1);
     for (int i = 0; i < it->count; i++)
-        PXF_TRY(parse_input(inputs->count ? inputs->items[i] : "rgb24:1920x1080", &it->inputs[i]));
+        PXF_TRY(
+            parse_input(it->context, inputs->count ? inputs->items[i] : "rgb24:1920x1080", &it->inputs[i]));
     return pxf_chain_create(it->context, arguments->chain, &it->chain);
 }
 

@@ -1,0 +1,386 @@
+/* Still images, pages and animations, through libvips. The file's first bytes choose one loader; libvips'
+ * own search would offer a damaged file to ImageMagick. */
+#include "media/names.h"
+#include "media/stills.h"
+#include "media/tiff.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { STRIP_ROWS = 16 };
+
+typedef struct loader {
+    const char *codec, *operation;
+    pxf_media_kind several; /* what more than one image in such a file is */
+    size_t offset, size;
+    const char *magic;
+} loader;
+
+#define MAGIC(offset, literal) offset, sizeof(literal) - 1, literal
+
+static const loader tiff_loader = {"tiff", "tiffload_source", .several = PXF_MEDIA_PAGES};
+static const loader loaders[] = {
+    {"png", "pngload_source", PXF_MEDIA_STILL, MAGIC(0, "\x89PNG")},
+    {"jpeg", "jpegload_source", PXF_MEDIA_STILL, MAGIC(0, "\xFF\xD8\xFF")},
+    {"webp", "webpload_source", PXF_MEDIA_ANIMATION, MAGIC(8, "WEBP")},
+    {"gif", "gifload_source", PXF_MEDIA_ANIMATION, MAGIC(0, "GIF8")},
+    {"heif", "heifload_source", PXF_MEDIA_PAGES, MAGIC(4, "ftyphei")},
+    {"heif", "heifload_source", PXF_MEDIA_PAGES, MAGIC(4, "ftypmif1")},
+    {"avif", "heifload_source", PXF_MEDIA_PAGES, MAGIC(4, "ftypavif")},
+    {"jxl", "jxlload_source", PXF_MEDIA_ANIMATION, MAGIC(0, "\xFF\x0A")},
+    {"jxl", "jxlload_source", PXF_MEDIA_ANIMATION, MAGIC(4, "JXL ")},
+    {"jpeg2000", "jp2kload_source", PXF_MEDIA_STILL, MAGIC(4, "jP  ")},
+};
+
+typedef struct still_source {
+    const loader *loader;
+    VipsFailOn fail_on;
+    VipsImage *image; /* the current page, or all of an animation, with the file's metadata */
+    void *pixels;
+    int page, pages;
+    double time;
+    int transfer, primaries;
+} still_source;
+
+static void ignore_log(const char *domain, GLogLevelFlags level, const char *message, void *user)
+{
+    (void)domain, (void)level, (void)message, (void)user;
+}
+
+/* libvips is started once in a process, and only when a file needs it, which saves video 20 ms. */
+static atomic_bool silenced;
+
+void pxf_vips_silence(void)
+{
+    silenced = true;
+    g_log_set_handler("VIPS", G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO, ignore_log, NULL);
+}
+
+static void *start_once(void *unused)
+{
+    (void)unused;
+    if (VIPS_INIT("pixfuse"))
+        return NULL;
+    if (silenced)
+        vips_cache_set_max(0);
+    return &silenced;
+}
+
+pxf_status pxf_vips_start(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, start_once, NULL) ? PXF_OK
+                                           : pxf_vips_fail(PXF_ERROR_UNSUPPORTED, "cannot start libvips");
+}
+
+pxf_status pxf_vips_fail(pxf_status status, const char *doing)
+{
+    char *text = vips_error_buffer_copy(), *reason = text;
+    text[strcspn(text, "\n")] = 0;
+    if (strstr(text, ": "))
+        reason = strstr(text, ": ") + 2;
+    (void)pxf_fail(status, "%s%s%s", doing, *reason ? ": " : "", reason);
+    g_free(text);
+    return status;
+}
+
+static pxf_status damaged(void)
+{
+    return pxf_vips_fail(PXF_ERROR_FILE, "the file is damaged or cut off");
+}
+
+static const loader *find_loader(const pxf_input *input)
+{
+    for (int i = 0; i < PXF_COUNT(loaders); i++)
+        if (pxf_input_has(input, loaders[i].offset, loaders[i].magic, loaders[i].size))
+            return &loaders[i];
+    return pxf_tiff_begins(input) ? &tiff_loader : NULL;
+}
+
+bool pxf_vips_reads(const pxf_input *input)
+{
+    return find_loader(input);
+}
+
+static bool is(const still_source *source, const char *codec)
+{
+    return !strcmp(source->loader->codec, codec);
+}
+
+/* Reads the header, with the loader's `option` ("page" or "n") set to `value` unless that is 0. */
+static pxf_status load(pxf_reader *reader, const char *option, int value)
+{
+    still_source *source = reader->state;
+    VipsSource *bytes = vips_source_new_from_memory(reader->input.head, reader->input.head_size);
+    VipsImage *loaded = NULL, *own = NULL;
+    bool failed = !bytes ||
+                  vips_call(source->loader->operation, bytes, &loaded, "access", VIPS_ACCESS_SEQUENTIAL,
+                            "fail_on", source->fail_on, value ? option : NULL, value, NULL) ||
+                  vips_copy(loaded, &own, NULL);
+    VIPS_UNREF(loaded);
+    VIPS_UNREF(bytes);
+    pxf_vips_replace(&source->image, own);
+    return failed ? damaged() : PXF_OK;
+}
+
+/* Collects a PNG's colour chunks. PXF_AGAIN if it is animated, which libvips would not notice. */
+static pxf_status scan_png(pxf_reader *reader, GByteArray *color)
+{
+    still_source *source = reader->state;
+    const pxf_input *input = &reader->input;
+    for (size_t at = 8, size; at + 12 <= input->head_size && !PXF_INPUT_HAS(input, at + 4, "IDAT");
+         at += size) {
+        const uint8_t *chunk = input->head + at;
+        size = 12 + (size_t)pxf_big32(chunk);
+        if (PXF_INPUT_HAS(input, at + 4, "acTL") && PXF_WITH_FFMPEG)
+            return PXF_AGAIN;
+        if (PXF_INPUT_HAS(input, at + 4, "acTL"))
+            pxf_media_warn(&reader->options.hooks, reader->name,
+                           "without FFmpeg, only its first frame is read");
+        if (size > 64 || at + size > input->head_size)
+            continue;
+        bool code_points = PXF_INPUT_HAS(input, at + 4, "cICP") && size == 16;
+        bool gamma = PXF_INPUT_HAS(input, at + 4, "gAMA") && size == 16;
+        if (code_points) {
+            source->primaries = chunk[8];
+            source->transfer = chunk[9];
+        }
+        if (gamma && abs((int)(pxf_big32(chunk + 8) & INT32_MAX) - 45455) > 1000) /* not sRGB's */
+            reader->extras |= PXF_EXTRA_GAMMA;
+        if (gamma || PXF_INPUT_HAS(input, at + 4, "cHRM") || PXF_INPUT_HAS(input, at + 4, "sRGB"))
+            g_byte_array_append(color, chunk, size);
+    }
+    return PXF_OK;
+}
+
+static pxf_status open_png(pxf_reader *reader)
+{
+    still_source *source = reader->state;
+    GByteArray *color = g_byte_array_new();
+    pxf_status status = scan_png(reader, color);
+    if (status == PXF_OK)
+        status = load(reader, NULL, 0);
+    if (status == PXF_OK && color->len)
+        vips_image_set_blob_copy(source->image, PXF_META_PNG_COLOR, color->data, color->len);
+    g_byte_array_unref(color);
+    return status;
+}
+
+/* Whether a WebP's first picture, which may be inside an animation's frame, is in the lossless coding. */
+static bool is_lossless_webp(const pxf_input *input)
+{
+    for (size_t at = 12; at + 8 <= input->head_size;) {
+        if (PXF_INPUT_HAS(input, at, "VP8L") || PXF_INPUT_HAS(input, at, "VP8 "))
+            return input->head[at + 3] == 'L';
+        at += PXF_INPUT_HAS(input, at, "ANMF")
+                  ? 24
+                  : 8 + PXF_ROUND_UP((size_t)pxf_little32(input->head + at + 4), 2);
+    }
+    return false;
+}
+
+static double page_duration(const pxf_reader *reader, int page)
+{
+    const still_source *source = reader->state;
+    int *delays, count = 0;
+    if (reader->info.kind == PXF_MEDIA_ANIMATION && vips_image_get_typeof(source->image, "delay"))
+        vips_image_get_array_int(source->image, "delay", &delays, &count);
+    if (page < count) /* browsers show a frame with no delay for 100 ms */
+        return delays[page] > 0 ? delays[page] / 1000.0 : 0.1;
+    return 1 / (reader->options.rate ? reader->options.rate : PXF_DEFAULT_RATE);
+}
+
+static void fill_info(pxf_reader *reader)
+{
+    still_source *source = reader->state;
+    pxf_media_info *info = &reader->info;
+    *info = (pxf_media_info){.kind = source->pages > 1 ? source->loader->several : PXF_MEDIA_STILL,
+                             .codec = source->loader->codec,
+                             .frames = source->pages,
+                             .lossless = is(source, "png") || is(source, "tiff") || is(source, "gif") ||
+                                         (is(source, "webp") && is_lossless_webp(&reader->input))};
+    double duration = 0;
+    for (int page = 0; page < source->pages; page++)
+        duration += page_duration(reader, page);
+    info->rate = source->pages / duration;
+    info->duration = source->pages > 1 ? duration : 0;
+    if (is(source, "tiff") && (pxf_tiff_has_tag(&reader->input, PXF_TIFF_EXIF_TAG) ||
+                               pxf_tiff_has_tag(&reader->input, PXF_TIFF_GPS_TAG)))
+        reader->extras |= PXF_EXTRA_TIFF_EXIF;
+}
+
+/* Motion JPEG is JPEGs one after another, and so are photographs with a preview or a depth map. */
+static bool is_motion_jpeg(const pxf_reader *reader)
+{
+    return PXF_WITH_FFMPEG && pxf_name_is_one_of(reader->path, "mjpeg mjpg");
+}
+
+static pxf_status source_open(pxf_reader *reader)
+{
+    still_source *source = reader->state;
+    source->loader = find_loader(&reader->input);
+    source->transfer = PXF_TRANSFER_SRGB;
+    /* libjpeg only warns of data that ends early. */
+    source->fail_on = is(source, "jpeg") ? VIPS_FAIL_ON_WARNING : VIPS_FAIL_ON_ERROR;
+    if (reader->options.salvage)
+        source->fail_on = VIPS_FAIL_ON_NONE;
+    PXF_TRY(pxf_vips_start());
+    if (is_motion_jpeg(reader) || !vips_type_find("VipsOperation", source->loader->operation))
+        return PXF_AGAIN;
+    PXF_TRY(pxf_input_load(&reader->input));
+    pxf_status status = is(source, "png") ? open_png(reader) : load(reader, NULL, 0);
+    if (status == PXF_ERROR_FILE && is(source, "jpeg") && PXF_WITH_FFMPEG &&
+        (strstr(pxf_error_message(), "precision") || strstr(pxf_error_message(), "SOF type")))
+        return PXF_AGAIN; /* 12-bit or lossless */
+    PXF_TRY(status);
+    source->pages = source->loader->several == PXF_MEDIA_STILL ? 1 : vips_image_get_n_pages(source->image);
+    if (source->pages > 1 && source->loader->several == PXF_MEDIA_ANIMATION)
+        PXF_TRY(load(reader, "n", -1));
+    fill_info(reader);
+    return PXF_OK;
+}
+
+/* Replaces `*image` with what a libvips call made of it. */
+#define APPLY(image, call, ...)                                                                              \
+    do {                                                                                                     \
+        VipsImage *result_;                                                                                  \
+        if (call(*(image), &result_, __VA_ARGS__))                                                           \
+            return pxf_vips_fail(PXF_ERROR_FILE, "cannot convert its colours");                              \
+        pxf_vips_replace(image, result_);                                                                    \
+    } while (0)
+
+static pxf_status to_gray_or_rgb(VipsImage **image)
+{
+    VipsInterpretation space = (*image)->Type;
+    if (space == VIPS_INTERPRETATION_CMYK || space == VIPS_INTERPRETATION_LAB ||
+        space == VIPS_INTERPRETATION_LABS || space == VIPS_INTERPRETATION_LABQ ||
+        space == VIPS_INTERPRETATION_XYZ) {
+        bool wide = vips_format_sizeof((*image)->BandFmt) > 1;
+        APPLY(image, vips_colourspace, wide ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_sRGB, NULL);
+        APPLY(image, vips_copy, NULL);
+        vips_image_remove(*image, VIPS_META_ICC_NAME);
+    }
+    VipsBandFormat sample = (*image)->BandFmt;
+    if ((*image)->Bands > PXF_MAX_CHANNELS || vips_band_format_iscomplex(sample))
+        return pxf_fail(PXF_ERROR_UNSUPPORTED, "it has %d channels of %s; up to 4 real ones can be read",
+                        (*image)->Bands, vips_enum_nick(VIPS_TYPE_BAND_FORMAT, sample));
+    if (sample == VIPS_FORMAT_UCHAR || sample == VIPS_FORMAT_USHORT)
+        return PXF_OK;
+    APPLY(image, vips_cast, VIPS_FORMAT_FLOAT, NULL); /* signed and 32-bit samples keep their values */
+    if ((*image)->Bands == 2)
+        return pxf_fail(PXF_ERROR_UNSUPPORTED, "two channels of floats cannot be read");
+    return PXF_OK;
+}
+
+static pxf_image_desc describe(const still_source *source, int height)
+{
+    const VipsImage *image = source->image;
+    pxf_sample sample = image->BandFmt == VIPS_FORMAT_UCHAR    ? PXF_SAMPLE_U8
+                        : image->BandFmt == VIPS_FORMAT_USHORT ? PXF_SAMPLE_U16
+                                                               : PXF_SAMPLE_F32;
+    return (pxf_image_desc){.format = pxf_interleaved_format(image->Bands, sample),
+                            .width = image->Xsize,
+                            .height = height,
+                            .range = PXF_RANGE_FULL,
+                            .transfer = sample == PXF_SAMPLE_F32 ? 0 : source->transfer,
+                            .primaries = source->primaries};
+}
+
+static pxf_status decode_rows(still_source *source, int top, int height, pxf_stored_frame *frame)
+{
+    frame->orientation = vips_image_get_orientation(source->image);
+    if (!top)
+        PXF_TRY(to_gray_or_rgb(&source->image));
+    pxf_layout layout;
+    frame->desc = describe(source, height);
+    PXF_TRY(pxf_frame_allocate(&frame->desc, &source->pixels, &layout));
+    frame->planes.data[0] = source->pixels;
+    VipsRegion *region = vips_region_new(source->image);
+    bool failed = !region;
+    /* On this thread and a few rows at a time: loaders are serial, and libvips' thread pool only adds waits.
+     */
+    for (int y = 0; y < height && !failed; y += STRIP_ROWS) {
+        VipsRect area = {0, top + y, frame->desc.width, PXF_MIN(STRIP_ROWS, height - y)};
+        failed = vips_region_prepare(region, &area);
+        for (int row = y; row < y + area.height && !failed; row++)
+            memcpy((char *)source->pixels + row * layout.row_bytes[0], VIPS_REGION_ADDR(region, 0, top + row),
+                   layout.row_bytes[0]);
+    }
+    VIPS_UNREF(region);
+    return failed ? damaged() : PXF_OK;
+}
+
+static pxf_status decode_page(pxf_reader *reader, pxf_stored_frame *frame)
+{
+    still_source *source = reader->state;
+    return decode_rows(source, 0, source->image->Ysize, frame);
+}
+
+/* Many cameras and editors write JPEGs that libjpeg warns of, and decodes in full. */
+static bool is_harmless(const char *warning)
+{
+    return strstr(warning, "extraneous bytes before marker") || strstr(warning, "Invalid SOS parameters") ||
+           strstr(warning, "unknown JFIF revision") || strstr(warning, "Unknown Adobe color transform");
+}
+
+static pxf_status next_page(pxf_reader *reader, pxf_stored_frame *frame)
+{
+    still_source *source = reader->state;
+    if (source->page)
+        PXF_TRY(load(reader, "page", source->page));
+    pxf_status status = decode_page(reader, frame);
+    if (status != PXF_ERROR_FILE || !is(source, "jpeg") || !is_harmless(pxf_error_message()))
+        return status;
+    pxf_media_warn(&reader->options.hooks, reader->name, "%s", strstr(pxf_error_message(), ": ") + 2);
+    source->fail_on = VIPS_FAIL_ON_ERROR;
+    PXF_TRY(load(reader, NULL, 0));
+    return decode_page(reader, frame);
+}
+
+static pxf_status next_in_animation(still_source *source, pxf_stored_frame *frame)
+{
+    int height = source->image->Ysize / source->pages;
+    return decode_rows(source, source->page * height, height, frame);
+}
+
+static void *note_extra(VipsImage *image, const char *name, GValue *value, void *extras)
+{
+    (void)image, (void)value;
+    *(unsigned *)extras |= !strcmp(name, VIPS_META_EXIF_NAME)    ? PXF_EXTRA_EXIF
+                           : !strcmp(name, VIPS_META_XMP_NAME)   ? PXF_EXTRA_XMP
+                           : !strcmp(name, VIPS_META_ICC_NAME)   ? PXF_EXTRA_ICC
+                           : !strcmp(name, VIPS_META_IPTC_NAME)  ? PXF_EXTRA_IPTC
+                           : vips_isprefix("png-comment-", name) ? PXF_EXTRA_TEXT
+                                                                 : 0;
+    return NULL;
+}
+
+static pxf_status source_next(pxf_reader *reader, pxf_stored_frame *frame)
+{
+    still_source *source = reader->state;
+    if (source->page == source->pages)
+        return PXF_END;
+    PXF_TRY(reader->info.kind == PXF_MEDIA_ANIMATION ? next_in_animation(source, frame)
+                                                     : next_page(reader, frame));
+    vips_image_map(source->image, note_extra, &reader->extras);
+    frame->time = source->time;
+    frame->duration = page_duration(reader, source->page++);
+    source->time += frame->duration;
+    return PXF_OK;
+}
+
+static void source_close(pxf_reader *reader)
+{
+    still_source *source = reader->state;
+    VIPS_UNREF(source->image);
+    free(source->pixels);
+}
+
+const pxf_source pxf_vips_source = {
+    .state_size = sizeof(still_source), .open = source_open, .next = source_next, .close = source_close};
+
+VipsImage *pxf_vips_metadata(pxf_reader *reader)
+{
+    reader = pxf_reader_of(reader, &pxf_vips_source);
+    return reader ? ((still_source *)reader->state)->image : NULL;
+}

@@ -1,0 +1,19 @@
+/* The little of TIFF's structure that libvips does not reach. */
+#pragma once
+
+#include "media/input.h"
+#include "media/output.h"
+
+bool pxf_tiff_begins(const pxf_input *input);
+
+/* Whether the first page of a loaded file has this tag. */
+bool pxf_tiff_has_tag(const pxf_input *input, int tag);
+enum { PXF_TIFF_EXIF_TAG = 34665, PXF_TIFF_GPS_TAG = 34853 };
+
+/* A file that grows by one-page files, so that its pages may differ in size and format. Starts zeroed. */
+typedef struct pxf_tiff_pages {
+    uint64_t size, last_link; /* where the last page's pointer to the next is */
+} pxf_tiff_pages;
+
+/* Changes `page`, which is libtiff's work. */
+pxf_status pxf_tiff_append(pxf_tiff_pages *pages, pxf_output *output, uint8_t *page, size_t size);
