@@ -8,6 +8,7 @@
 // clang-format off
 /* X(shape, name), as in X(PATCH, pxf_cpu_patch). */
 #define PXF_EACH_CPU_SCHEDULE(X) \
+    X(TRANSFORM, pxf_cpu_denoise) \
     /* end */
 // clang-format on
 

@@ -10,6 +10,8 @@ sources += files(
 
 # Compiled once for each instruction set; see vector.h and alone.h.
 isa_sources = files(
+  'denoise.c',
+  'denoise_filter.c',
   'formulas.c',
   'gather.c',
   'isa.c',

@@ -2,6 +2,7 @@ sources += files(
   'alone.c',
   'channel.c',
   'copy.c',
+  'denoise.c',
   'device.c',
   'driver.c',
   'launch.c',
@@ -11,4 +12,7 @@ sources += files(
 embedded += files(
   'channel.cuh',
   'channel.h',
+  'denoise_arguments.h',
+  'denoise_pictures.cuh',
+  'denoise_planes.cuh',
 )

@@ -11,6 +11,7 @@
     X(convolve) \
     X(crop) \
     X(deinterlace) \
+    X(denoise) \
     X(flip) \
     X(format) \
     X(gaussian) \
