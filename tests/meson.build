@@ -1,7 +1,7 @@
 cmocka = dependency('cmocka')
 
 test_support = declare_dependency(
-  link_with: static_library('test-support', 'picture.c', 'support.c', dependencies: [cmocka, pixfuse_dep.partial_dependency(includes: true)]),
+  link_with: static_library('test-support', 'draw.c', 'picture.c', 'support.c', dependencies: [cmocka, pixfuse_dep.partial_dependency(includes: true)]),
   include_directories: include_directories('.'),
   dependencies: [cmocka, libm],
 )
@@ -16,6 +16,7 @@ public_tests = [
   'format',
 ]
 internal_tests = [
+  'fusion',
 ]
 
 foreach name : public_tests + internal_tests

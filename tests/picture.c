@@ -149,12 +149,14 @@ pxf_image picture_wrap(pxf_context *context, const picture *image)
     return handle;
 }
 
-static void check_guards(const picture *image)
+bool picture_guards_hold(const picture *image)
 {
     for (int p = 0; p < image->layout.planes; p++)
         for (ptrdiff_t y = 1; y <= image->layout.rows[p]; y++)
             for (int i = 1; i <= PADDING; i++)
-                assert_int_equal(((uint8_t *)image->planes.data[p])[y * image->planes.stride[p] - i], GUARD);
+                if (((uint8_t *)image->planes.data[p])[y * image->planes.stride[p] - i] != GUARD)
+                    return false;
+    return true;
 }
 
 picture picture_run(pxf_context *context, const char *chain, const picture *inputs, int count)
@@ -171,7 +173,7 @@ picture picture_run(pxf_context *context, const char *chain, const picture *inpu
     picture result = picture_create(&desc);
     pxf_image dst = picture_wrap(context, &result);
     OK(pxf_chain_run_with(context, handle, sources, count, &dst));
-    check_guards(&result);
+    assert_true(picture_guards_hold(&result));
     for (int i = 0; i < count; i++)
         OK(pxf_image_destroy(context, sources[i]));
     OK(pxf_image_destroy(context, dst));

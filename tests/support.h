@@ -62,6 +62,9 @@ double picture_difference(const picture *a, const picture *b);
  */
 double picture_tolerance(const picture *image);
 
+/* Whether the bytes between the rows are as picture_create() left them. */
+bool picture_guards_hold(const picture *image);
+
 pxf_image picture_wrap(pxf_context *context, const picture *image);
 
 /* Runs a chain on `count` pictures. Also checks that nothing is written between the rows. */
