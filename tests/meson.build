@@ -14,6 +14,9 @@ test_environment = environment({
 public_tests = [
   'denoise',
   'format',
+  'measure',
+  'nlmeans',
+  'select',
 ]
 internal_tests = [
   'fusion',

@@ -31,6 +31,14 @@ bool test_emulated(void);
 /* A repeatable number below `bound`. */
 int random_below(uint64_t *seed, int bound);
 
+/* The index that `i` reads in a row of `size` that is mirrored without repeating its edge. */
+static inline int mirrored(int i, int size)
+{
+    while (size > 1 && (i < 0 || i >= size))
+        i = i < 0 ? -i : 2 * (size - 1) - i;
+    return size > 1 ? i : 0;
+}
+
 /* A picture in host memory, with padded rows. */
 typedef struct picture {
     pxf_image_desc desc;

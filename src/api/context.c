@@ -64,6 +64,7 @@ void pxf_context_destroy(pxf_context *context)
         bool entered = pxf_enter(context) == PXF_OK;
         finish(context);
         pxf_handle_close_all(context);
+        pxf_pool_give(&context->pool, &context->tallies.block);
         pxf_pool_drain(&context->pool);
         if (entered)
             pxf_leave(context, PXF_OK);

@@ -6,6 +6,7 @@ sources += files(
   'device.c',
   'filter.c',
   'image.c',
+  'measure.c',
   'routine.c',
   'run.c',
 )

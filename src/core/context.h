@@ -8,6 +8,12 @@
 
 #include <stdatomic.h>
 
+/* Two histograms in device memory, which take turns: counting into one zeroes the other. */
+typedef struct pxf_tallies {
+    pxf_block block;
+    int clean, used; /* which is zero, and how many bins of the other are not */
+} pxf_tallies;
+
 struct pxf_context {
     pxf_mutex lock;
     int depth;                   /* of pxf_enter() calls */
@@ -18,6 +24,7 @@ struct pxf_context {
     pxf_handles handles;
     pxf_pool pool;
     struct pxf_shelf *shelf; /* the filters that were loaded */
+    pxf_tallies tallies;
     _Atomic uint64_t compiles; /* counted without the lock */
     uint64_t launches, uploads, downloads;
 };

@@ -5,9 +5,12 @@
 #include "core/error.h"
 
 typedef struct pxf_device pxf_device;
+struct pxf_moments;
 struct pxf_pass;
 struct pxf_reach;
 struct pxf_stage;
+struct pxf_tally;
+struct pxf_measured;
 struct pxf_work;
 
 /* A rectangle of bytes. Strides may be negative. */
@@ -58,6 +61,11 @@ typedef struct pxf_device_ops {
 
     /* Evaluates the formula of a separable stage that the user wrote, at offsets -radius to radius. */
     pxf_status (*weigh)(pxf_device *device, const struct pxf_stage *stage, float *weights);
+
+    /* The moments of one channel, or of the distances between two; the result is in host memory. */
+    pxf_status (*moments)(pxf_device *device, const struct pxf_measured *views, int count,
+                          struct pxf_moments *moments);
+    pxf_status (*histogram)(pxf_device *device, const struct pxf_tally *tally);
 } pxf_device_ops;
 
 /* A back end's own struct begins with this. */

@@ -9,6 +9,10 @@
 /* X(shape, name), as in X(PATCH, pxf_cpu_patch). */
 #define PXF_EACH_CPU_SCHEDULE(X) \
     X(TRANSFORM, pxf_cpu_denoise) \
+    X(PATCH, pxf_cpu_patch) \
+    X(REDUCTION, pxf_cpu_reduction) \
+    X(RUNNING, pxf_cpu_running) \
+    X(SELECT, pxf_cpu_select) \
     /* end */
 // clang-format on
 

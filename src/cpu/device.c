@@ -136,6 +136,19 @@ static pxf_status weigh(pxf_device *device, const pxf_stage *stage, float *weigh
     return PXF_OK;
 }
 
+/* ---- Measuring ---- */
+
+static pxf_status moments(pxf_device *device, const pxf_measured *views, int count,
+                          struct pxf_moments *result)
+{
+    return ((pxf_cpu *)device)->isa->moments((pxf_cpu *)device, views, count, result);
+}
+
+static pxf_status histogram(pxf_device *device, const pxf_tally *tally)
+{
+    return ((pxf_cpu *)device)->isa->histogram((pxf_cpu *)device, tally);
+}
+
 /* ---- The device ---- */
 
 static void destroy(pxf_device *device)
@@ -157,7 +170,9 @@ static const pxf_device_ops ops = {.destroy = destroy,
                                    .prepare = prepare,
                                    .discard = discard,
                                    .run = run,
-                                   .weigh = weigh};
+                                   .weigh = weigh,
+                                   .moments = moments,
+                                   .histogram = histogram};
 
 static pxf_status choose_isa(const pxf_cpu_isa **isa)
 {

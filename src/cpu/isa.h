@@ -7,6 +7,7 @@
 #include "cpu/codec.h"
 #include "cpu/cpu.h"
 #include "cpu/formula.h"
+#include "plan/measure.h"
 
 /* The weights of a resampled axis: position i is the sum of `counts[i]` samples from `starts[i]` on. */
 typedef struct pxf_taps {
@@ -55,6 +56,10 @@ typedef struct pxf_cpu_isa {
     void (*collect)(char *pixels, const pxf_binding *from, int bytes, const int *xs, const int *ys,
                     int count);
     void (*blend)(float *out, const float *taps, float fill, const pxf_gathering *gathering);
+
+    /* See core/device.h. */
+    pxf_status (*moments)(pxf_cpu *cpu, const pxf_measured *views, int count, struct pxf_moments *moments);
+    pxf_status (*histogram)(pxf_cpu *cpu, const pxf_tally *tally);
 
     const pxf_cpu_formula *const *formulas;                /* by id */
     const pxf_cpu_schedule *alone[PXF_SHAPE_EXTERNAL + 1]; /* by shape */

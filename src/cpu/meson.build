@@ -15,8 +15,13 @@ isa_sources = files(
   'formulas.c',
   'gather.c',
   'isa.c',
+  'keys.c',
   'linear.c',
+  'median.c',
   'pack.c',
+  'patch.c',
+  'reduce.c',
+  'select.c',
 )
 
 instruction_sets = {'base': []}

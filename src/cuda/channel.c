@@ -35,7 +35,7 @@ static bool repeats(const pxf_channel *channels, int count, int period)
 static void print_layouts(pxf_text *source, const char *name, const pxf_channel *channels, int count)
 {
     int period = 1;
-    while (!repeats(channels, count, period))
+    while (count % period || !repeats(channels, count, period))
         period++;
     pxf_text_print(source, "PXF_FN constexpr Layout %s(unsigned i)\n{\n    return", name);
     for (int i = 0; i < period; i++) {

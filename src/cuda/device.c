@@ -1,6 +1,8 @@
 /* The CUDA device: its context, stream, memory and clock. */
 #include "cuda/device.h"
 
+#include "cuda/reduce.h"
+
 #include "emulate/emulate.h"
 
 #include <sched.h>
@@ -9,7 +11,11 @@
 #include <string.h>
 
 /* What the emulator claims to be. Few multiprocessors keep the grids that are sized by them small. */
-static const pxf_card emulated_card = {.architecture = 90, .multiprocessors = 4, .shared_per_block = 227 * 1024, .shared_per_multiprocessor = 228 * 1024, .threads_per_multiprocessor = 2048};
+static const pxf_card emulated_card = {.architecture = 90,
+                                       .multiprocessors = 4,
+                                       .shared_per_block = 227 * 1024,
+                                       .shared_per_multiprocessor = 228 * 1024,
+                                       .threads_per_multiprocessor = 2048};
 
 static const double longest_gate_seconds = 0.1;
 
@@ -66,9 +72,11 @@ static pxf_status allocate(pxf_device *device, pxf_memory where, size_t bytes, v
 {
     pxf_cuda *cuda = device->cuda;
     CUdeviceptr address = 0;
-    pxf_status status = where == PXF_MEMORY_HOST ? PXF_CUDA(cuda, cuMemHostAlloc, memory, bytes, 0) : PXF_CUDA(cuda, cuMemAlloc, &address, bytes);
+    pxf_status status = where == PXF_MEMORY_HOST ? PXF_CUDA(cuda, cuMemHostAlloc, memory, bytes, 0)
+                                                 : PXF_CUDA(cuda, cuMemAlloc, &address, bytes);
     if (status == PXF_ERROR_MEMORY)
-        return pxf_fail(PXF_ERROR_MEMORY, "out of %s memory: %zu more bytes were needed", where == PXF_MEMORY_HOST ? "pinned" : "GPU", bytes);
+        return pxf_fail(PXF_ERROR_MEMORY, "out of %s memory: %zu more bytes were needed",
+                        where == PXF_MEMORY_HOST ? "pinned" : "GPU", bytes);
     if (status == PXF_OK && where == PXF_MEMORY_DEVICE)
         *memory = (void *)(uintptr_t)address;
     return status;
@@ -115,7 +123,8 @@ static pxf_status set_stream(pxf_device *device, void *stream)
     return PXF_OK;
 }
 
-/* Holds the stream while work is queued behind it. It gives up in the end, since that work may itself wait. */
+/* Holds the stream while work is queued behind it. It gives up in the end, since that work may itself wait.
+ */
 static void hold_gate(void *open)
 {
     double deadline = pxf_seconds() + longest_gate_seconds;
@@ -157,6 +166,8 @@ static const pxf_device_ops cuda_ops = {
     .finish = finish,
     .set_stream = set_stream,
     .time = time_work,
+    .moments = pxf_cuda_moments,
+    .histogram = pxf_cuda_histogram,
     /* PASS ENTRIES */
 };
 
@@ -179,7 +190,8 @@ pxf_status pxf_cuda_describe(const pxf_driver *driver, CUdevice ordinal, pxf_car
     card->architecture = 10 * major + minor;
     pxf_driver_words words;
     if (result != CUDA_SUCCESS)
-        return pxf_fail(PXF_ERROR_DEVICE, "cannot query card %d: %s", ordinal, pxf_driver_explain(driver, result, words));
+        return pxf_fail(PXF_ERROR_DEVICE, "cannot query card %d: %s", ordinal,
+                        pxf_driver_explain(driver, result, words));
     return PXF_OK;
 }
 
@@ -202,14 +214,16 @@ static pxf_status choose_context(pxf_cuda *cuda, int ordinal)
 {
     const pxf_context_options *options = &cuda->device.context->options;
     CUcontext chosen = options->cuda_context;
-    bool special_stream = (uintptr_t)options->cuda_stream <= 2; /* the default streams belong to every context */
+    bool special_stream =
+        (uintptr_t)options->cuda_stream <= 2; /* the default streams belong to every context */
     if (!chosen && !special_stream)
         PXF_TRY(PXF_CUDA(cuda, cuStreamGetCtx, options->cuda_stream, &chosen));
     if (!chosen) {
         int count = 0;
         PXF_TRY(PXF_CUDA(cuda, cuDeviceGetCount, &count));
         if (ordinal >= count)
-            return pxf_fail(PXF_ERROR_DEVICE, "there is no cuda:%d; the last card is cuda:%d", ordinal, count - 1);
+            return pxf_fail(PXF_ERROR_DEVICE, "there is no cuda:%d; the last card is cuda:%d", ordinal,
+                            count - 1);
         PXF_TRY(PXF_CUDA(cuda, cuDeviceGet, &cuda->ordinal, PXF_MAX(ordinal, 0)));
         PXF_TRY(PXF_CUDA(cuda, cuDevicePrimaryCtxRetain, &chosen, cuda->ordinal));
         cuda->retained = true;
@@ -223,13 +237,15 @@ static pxf_status start_inside(pxf_cuda *cuda, int ordinal)
     pxf_device *device = &cuda->device;
     PXF_TRY(PXF_CUDA(cuda, cuCtxGetDevice, &cuda->ordinal));
     if (ordinal >= 0 && ordinal != cuda->ordinal)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "the CUDA context or stream is on cuda:%d, not cuda:%d", cuda->ordinal, ordinal);
+        return pxf_fail(PXF_ERROR_ARGUMENT, "the CUDA context or stream is on cuda:%d, not cuda:%d",
+                        cuda->ordinal, ordinal);
     snprintf(device->id, sizeof device->id, "cuda:%d", cuda->ordinal);
     PXF_TRY(pxf_cuda_describe(&cuda->driver, cuda->ordinal, &cuda->card, device->name));
     if (find_nvrtc(cuda, cuda->nvrtc) != PXF_OK)
         cuda->nvrtc[0] = '\0'; /* binaries still run */
 
-    /* Our own stream is a blocking one, so that it keeps order with Thrust and others on the default stream. */
+    /* Our own stream is a blocking one, so that it keeps order with Thrust and others on the default stream.
+     */
     device->cuda_stream = device->context->options.cuda_stream;
     if (!device->cuda_stream) {
         PXF_TRY(PXF_CUDA(cuda, cuStreamCreate, &cuda->own_stream, 0));

@@ -7,7 +7,10 @@ sources += files(
   'driver.c',
   'launch.c',
   'pass.c',
+  'patch.c',
   'program.c',
+  'reduce.c',
+  'select.c',
 )
 embedded += files(
   'channel.cuh',
@@ -15,4 +18,13 @@ embedded += files(
   'denoise_arguments.h',
   'denoise_pictures.cuh',
   'denoise_planes.cuh',
+  'keys.cuh',
+  'median.cuh',
+  'patch.cuh',
+  'patch.h',
+  'reduce.cuh',
+  'reduce.h',
+  'running.cuh',
+  'select.cuh',
+  'select.h',
 )

@@ -1,6 +1,8 @@
 /* box: the mean of a square. */
 #include "filters/filter.h"
 
+#include "filters/running.h"
+
 PXF_FILTER(box, PXF_PLANES, "The mean of a square window",
            PXF_RADIUS(1, 16384, "Samples each way, in each plane"))
 
@@ -10,8 +12,10 @@ static pxf_status build(const pxf_call *call, pxf_frame *frame)
     if (stage.radius == 0)
         return PXF_OK;
     pxf_frame_premultiply(call->graph, frame, true);
-    if (stage.radius > PXF_MAX_SEPARABLE_RADIUS)
-        return pxf_fail(PXF_ERROR_UNSUPPORTED, "box: the radius is at most %d", PXF_MAX_SEPARABLE_RADIUS);
+    if (stage.radius > PXF_MAX_SEPARABLE_RADIUS) {
+        pxf_frame_running_mean(call->graph, frame, stage.radius);
+        return PXF_OK;
+    }
     stage.constants[0] = PXF_EQUAL_WEIGHTS;
     stage.table_size = 2 * stage.radius + 1;
     stage.table = pxf_graph_table(call->graph, (size_t)stage.table_size);

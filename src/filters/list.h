@@ -12,12 +12,17 @@
     X(crop) \
     X(deinterlace) \
     X(denoise) \
+    X(dilate) \
+    X(equalize) \
+    X(erode) \
     X(flip) \
     X(format) \
     X(gaussian) \
     X(invert) \
     X(knn) \
     X(lut) \
+    X(median) \
+    X(nlmeans) \
     X(noise) \
     X(normalize) \
     X(overlay) \

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#pragma weak pxf_image_compare
-
 typedef struct comparison {
     pxf_context *context;
     pxf_chain convert;

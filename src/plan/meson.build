@@ -3,5 +3,6 @@ sources += files(
   'explain.c',
   'graph.c',
   'group.c',
+  'runs.c',
 )
 embedded += files('axis.h')

@@ -1,0 +1,39 @@
+/* Rows of a run of channels as the keys of filters/select.h, still interleaved, and the tiles that hold them.
+ */
+#pragma once
+
+#include "cpu/alone.h"
+#include "cpu/window.h"
+#include "filters/select.h"
+#include "plan/runs.h"
+
+/* There is one of each for every instruction set. */
+#define pxf_keys_cut PXF_ISA(pxf_keys_cut)
+#define pxf_keys_tile PXF_ISA(pxf_keys_tile)
+#define pxf_keys_read PXF_ISA(pxf_keys_read)
+#define pxf_keys_write PXF_ISA(pxf_keys_write)
+#define pxf_keys_medians PXF_ISA(pxf_keys_medians)
+
+typedef struct pxf_key_job {
+    const pxf_cpu *cpu;
+    const pxf_pass *pass;
+    const pxf_binding *buffers;
+    pxf_run run;
+    int radius, key_bytes, pixel_bytes;
+    int tile_width, tile_height;
+    size_t stride; /* bytes for a row of a tile with its margins */
+} pxf_key_job;
+
+/* Sets the tiles' size, to about that given, and the stride. Returns how many there are. */
+int64_t pxf_keys_cut(pxf_key_job *job, int width, int height);
+pxf_box pxf_keys_tile(const pxf_key_job *job, int64_t index);
+
+/* Reads the tile's columns of the image's row y, and `radius` more each way. Rows and columns are mirrored.
+ */
+void pxf_keys_read(const pxf_key_job *job, const pxf_box *tile, int y, char *keys);
+
+/* Writes the tile's columns of the image's row y. Spoils `keys`. */
+void pxf_keys_write(const pxf_key_job *job, const pxf_box *tile, int y, char *keys);
+
+/* Runs a job of medians; in cpu/median.c. */
+pxf_status pxf_keys_medians(pxf_cpu *cpu, pxf_key_job *job);

@@ -1,0 +1,114 @@
+// The schedule of medians too wide for a network. Each thread has a histogram of 256 bins, and goes down a
+// column.
+//
+// For 8-bit keys the histogram slides with the window. Wider keys are found a byte at a time, from the top,
+// by counting the keys of the window that begin as the median does.
+#pragma once
+
+#include "cuda/keys.cuh"
+
+// Two counts to a word, and a thread's words in one bank. Its atomics only spare it the wait for a load.
+struct Histogram {
+    unsigned *words;
+
+    __device__ __forceinline__ void clear()
+    {
+        for (int i = 0; i < 128; i++)
+            words[i * MEDIAN_THREADS] = 0;
+    }
+    __device__ __forceinline__ void add(unsigned bin, int count)
+    {
+        atomicAdd(words + bin / 2 * MEDIAN_THREADS, (unsigned)count << bin % 2 * 16);
+    }
+    __device__ __forceinline__ int operator[](unsigned bin) const
+    {
+        return words[bin / 2 * MEDIAN_THREADS] >> bin % 2 * 16 & 0xffff;
+    }
+    // Moves `bin`, which has `below` keys before it, to the one that holds the key of the given rank.
+    __device__ __forceinline__ void seek(int rank, unsigned &bin, int &below) const
+    {
+        while (below > rank)
+            below -= (*this)[--bin];
+        for (int here; below + (here = (*this)[bin]) <= rank; bin++)
+            below += here;
+    }
+};
+
+// Visits the keys of row y that are within the radius of column x.
+template <class Visit>
+PXF_FN void each_key(const pxf_wide_launch &a, int x, int y, Visit visit)
+{
+    constexpr int BATCH = 8;
+    const Layout layout = in_layout(blockIdx.y);
+    const pxf_cuda_channel &in = a.in[blockIdx.y];
+    const char *row = row_of(in, pxf_mirror(y, in.height));
+    int at = x - a.radius;
+    if (at >= 0 && x + a.radius < in.width)
+        for (; at + BATCH - 1 <= x + a.radius; at += BATCH) {
+            unsigned keys[BATCH];
+            PXF_UNROLL
+            for (int k = 0; k < BATCH; k++)
+                keys[k] = load_key(layout, row + at * layout.step * sample_bytes(layout.sample), k);
+            PXF_UNROLL
+            for (int k = 0; k < BATCH; k++)
+                visit(keys[k]);
+        }
+    for (; at <= x + a.radius; at++)
+        visit(load_key(layout, row, pxf_mirror(at, in.width)));
+}
+
+PXF_FN unsigned median_by_bytes(const pxf_wide_launch &a, Histogram histogram, int x, int y, int rank)
+{
+    unsigned median = 0;
+    for (int shift = 8 * sample_bytes(in_layout(blockIdx.y).sample) - 8; shift >= 0; shift -= 8) {
+        histogram.clear();
+        for (int dy = -a.radius; dy <= a.radius; dy++)
+            each_key(a, x, y + dy, [&](unsigned key) {
+                const unsigned bin = (key ^ median) >> shift;
+                if (bin < 256)
+                    histogram.add(bin, 1);
+            });
+        unsigned bin = 0;
+        int below = 0;
+        histogram.seek(rank, bin, below);
+        median |= bin << shift;
+        rank -= below;
+    }
+    return median;
+}
+
+extern "C" __global__ void __launch_bounds__(MEDIAN_THREADS) wide_median(const pxf_wide_launch a)
+{
+    __shared__ unsigned words[128 * MEDIAN_THREADS];
+    const Layout layout = in_layout(blockIdx.y);
+    const pxf_cuda_channel &in = a.in[blockIdx.y], &out = a.out[blockIdx.y];
+    const int x = blockIdx.x % a.across * MEDIAN_THREADS + threadIdx.x, top = blockIdx.x / a.across * a.rows;
+    const int bottom = min(top + a.rows, in.height), rank = 2 * a.radius * (a.radius + 1);
+    if (x >= in.width)
+        return;
+    Histogram histogram = {words + threadIdx.x};
+    if (layout.sample != SAMPLE_U8) {
+        for (int y = top; y < bottom; y++)
+            write_value(out_layout(blockIdx.y), out, x, y,
+                        value_of_key(layout, in, median_by_bytes(a, histogram, x, y, rank)));
+        return;
+    }
+
+    unsigned median = 0;
+    int below = 0;
+    const auto count_row = [&](int y, int count) {
+        each_key(a, x, y, [&](unsigned key) {
+            histogram.add(key, count);
+            below += key < median ? count : 0;
+        });
+    };
+    histogram.clear();
+    for (int y = top - 2 * a.radius; y < bottom; y++) {
+        count_row(y + a.radius, 1);
+        if (y < top)
+            continue;
+        histogram.seek(rank, median, below);
+        write_value(out_layout(blockIdx.y), out, x, y, value_of_key(layout, in, median));
+        count_row(y - a.radius, -1);
+    }
+}

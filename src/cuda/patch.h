@@ -1,0 +1,17 @@
+/* What the kernel in cuda/patch.cuh and its host agree on. */
+#pragma once
+
+#include "cuda/channel.h"
+
+typedef struct pxf_patch_launch {
+    float *partial; /* sums between rounds, [row][plane, then weight][column]; unused if there is one round */
+    int frames;
+    int tile_width, tile_height, across;
+    float rate;
+    pxf_cuda_channel out[4];
+    pxf_cuda_channel in[60]; /* [frame][plane] */
+} pxf_patch_launch;
+
+/* The rings of rows that serve `height` neighbouring patches, and the rows of each. */
+#define PATCH_RING_TAPS(patch, height) ((patch) > 2 * (height) + 14 ? 3 : 1)
+#define PATCH_RING_SLOTS(patch, height) ((height) + 1 + (PATCH_RING_TAPS(patch, height) == 1 ? (patch) : 0))
