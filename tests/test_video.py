@@ -1,0 +1,382 @@
+"""Video: pixels, times, tags and the other streams, against ffmpeg and ffprobe."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from files import (
+    ffmpeg,
+    folder_contents,
+    frame_times,
+    frames,
+    largest_difference,
+    load,
+    make_clip,
+    packets,
+    picture,
+    probe,
+    psnr,
+    save,
+    stream,
+)
+
+COLOR_TAGS = ("color_space", "color_range", "color_transfer", "color_primaries")
+FAST = ("--encode", "preset=ultrafast")
+
+
+@pytest.mark.parametrize(
+    "name, pixels",
+    [
+        ("video/bear-vp9-odd-dimensions.webm", "yuv420p"),
+        ("video/bt601.mov", "yuv420p"),
+        ("video/sample_android_slow_motion.mp4", "yuvj420p"),
+        ("video/sample_with_color_info.mp4", "yuv420p10le"),
+        ("video/sample_with_srt.mkv", "yuv420p"),
+        ("video/test-25fps-interlaced.h264", "yuv420p"),
+        ("y4m/kodim23_yuv420_8bpc.y4m", "yuv420p"),
+    ],
+)
+def test_public_clips_decode_exactly(pixfuse, data, name, pixels):
+    pixfuse("run", data / name, "-o", "out.y4m")
+    source = stream(data / name)
+    turned = "color_info" in name
+    result = stream("out.y4m")
+    assert (result["width"], result["height"])[:: -1 if turned else 1] == (source["width"], source["height"])
+    assert np.array_equal(frames("out.y4m", pixels.replace("j", "")), frames(data / name, pixels))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["bt601.mov", "sample_android_slow_motion.mp4", "sample_with_color_info.mp4", "sample_with_srt.mkv"],
+)
+def test_public_clips_keep_times_tags_and_sound(pixfuse, data, name):
+    path = data / "video" / name
+    pixfuse("run", path, "-o", name, "-f", "resize(height=96)", *FAST)
+    source, result = stream(path), stream(name)
+    assert frame_times(name) == frame_times(path)
+    for key in ("codec_name", "pix_fmt", *COLOR_TAGS):
+        assert key not in source or result[key] == source[key], key
+    assert not [side for side in result.get("side_data_list", []) if side.get("rotation")]
+    others = [
+        [entry["codec_name"] for entry in probe(file)["streams"] if "codec_name" in entry]
+        for file in (path, name)
+    ]
+    assert others[0] == others[1]
+    for selector in {"bt601.mov": "a", "sample_with_srt.mkv": "as"}.get(name, ""):
+        assert packets(name, selector) == packets(path, selector)
+
+
+def test_streams_that_are_left_out_are_named(pixfuse, data):
+    message = pixfuse(
+        "run", data / "video/sample_with_color_info.mp4", "-o", "out.mkv", "-f", "resize(54, 96)", *FAST
+    ).stderr
+    assert message.count("mebx") == 3
+    assert "Dolby Vision" in message
+
+
+def test_a_change_of_size_loses_no_frame(pixfuse, data):
+    path = data / "video/test_res_change.h264"
+    assert "resized" in pixfuse("run", path, "-o", "out.y4m").stderr
+    result = frames("out.y4m", "gray").reshape(96, 464, 848)
+    expected = frames(path, "gray").reshape(96, 464, 848)
+    assert np.array_equal(result[:49], expected[:49])
+    assert min(psnr(a, b) for a, b in zip(result[49:], expected[49:], strict=True)) > 33
+
+
+def test_interlacing_is_kept(pixfuse, data):
+    path = data / "video/test-25fps-interlaced.h264"
+    pixfuse("run", path, "-o", "out.mp4", "--duration", "1")
+    assert stream("out.mp4")["field_order"] == "tt"
+    assert frame_times("out.mp4") == pytest.approx(np.arange(25) / 25)
+
+
+def test_an_odd_size_is_kept(pixfuse, data):
+    path = data / "video/bear-vp9-odd-dimensions.webm"
+    assert "4:4:4" in pixfuse("run", path, "-o", "out.mp4", "--codec", "h264").stderr
+    assert (stream("out.mp4")["width"], stream("out.mp4")["height"]) == (161, 121)
+    assert psnr(frames("out.mp4", "gray"), frames(path, "gray")) > 36
+
+
+@pytest.mark.parametrize("size, matrix", [("96x64", "bt601"), ("1280x720", "bt709")])
+def test_untagged_video_gets_the_usual_matrix(pixfuse, size, matrix):
+    ffmpeg(
+        "-f",
+        "lavfi",
+        "-i",
+        f"color=0xC83214:s={size}:d=0.04,format=rgb24",
+        "-vf",
+        f"scale=out_color_matrix={matrix},format=yuv420p",
+        "in.y4m",
+    )
+    pixfuse("run", "in.y4m", "-o", "out.png")
+    assert largest_difference(load("out.png")[9, 9], [200, 50, 20]) <= 2
+    # Across the size where the guess changes, the output must say which it has.
+    pixfuse(
+        "run", "in.y4m", "-o", "out.mp4", "-f", "resize(1280, 720)" if matrix == "bt601" else "resize(96, 64)"
+    )
+    assert largest_difference(frames("out.mp4", "rgb24")[:3], [200, 50, 20]) <= 4
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        "yuv420p",
+        "yuv422p10le",
+        "yuv444p16le",
+        "gray",
+        "gray12le",
+        "bgr0",
+        "bgra",
+        "gbrp10le",
+        "yuv411p",
+        "yuva420p",
+    ],
+)
+def test_lossless_video_comes_back_the_same(pixfuse, pixels):
+    make_clip("in.mkv", "-c:v", "ffv1", pixels=pixels, seconds=0.3)
+    pixfuse("run", "in.mkv", "-o", "out.mkv")
+    assert (stream("out.mkv")["codec_name"], stream("out.mkv")["pix_fmt"]) == ("ffv1", pixels)
+    result, expected = frames("out.mkv", pixels), frames("in.mkv", pixels)
+    if pixels in ("yuv411p", "yuva420p"):  # these travel in another layout, which resamples chroma
+        assert psnr(result, expected) > 28
+    else:
+        assert np.array_equal(result, expected)
+
+
+def test_a_filter_reaches_every_frame(pixfuse, device):
+    make_clip("in.mp4")
+    pixfuse("run", "in.mp4", "-o", "out.y4m", "-f", "flip", "--device", device)
+    assert np.array_equal(frames("out.y4m", "yuv420p"), frames("in.mp4", "yuv420p", "-vf", "hflip"))
+
+
+@pytest.mark.parametrize(
+    "extension, codec", [("mp4", "h264"), ("webm", "vp9"), ("ts", "h264"), ("avi", "h264"), ("mov", "h264")]
+)
+def test_the_default_is_high_quality_with_sound(pixfuse, extension, codec):
+    make_clip("in.mp4", "-crf", "10", audio=True, size="192x128")
+    pixfuse("run", "in.mp4", "-o", f"out.{extension}")
+    assert stream(f"out.{extension}")["codec_name"] == codec
+    assert psnr(frames(f"out.{extension}", "yuv420p"), frames("in.mp4", "yuv420p")) > 37
+    sound = np.frombuffer(ffmpeg("-i", f"out.{extension}", "-f", "f32le", "-ar", "8000", "-"), np.float32)
+    assert len(sound) == pytest.approx(8000, abs=500)
+    assert np.argmax(np.abs(np.fft.rfft(sound, 8000))) == 440
+
+
+def test_codec_quality_and_encoder_options(pixfuse):
+    make_clip("in.y4m")
+    pixfuse("run", "in.y4m", "-o", "low.mp4", "--quality", "30")
+    pixfuse("run", "in.y4m", "-o", "crf.mp4", "--encode", "crf=10", "--encode", "profile=baseline")
+    pixfuse("run", "in.y4m", "-o", "exact.mp4", "--quality", "100")
+    assert not pixfuse("run", "in.y4m", "-o", "hevc.mp4", "--codec", "hevc", "--quality", "100").stderr
+    assert Path("low.mp4").stat().st_size < Path("crf.mp4").stat().st_size / 2
+    assert "Baseline" in stream("crf.mp4")["profile"]
+    for name in ("exact.mp4", "hevc.mp4"):
+        assert np.array_equal(frames(name, "yuv420p"), frames("in.y4m", "yuv420p"))
+    contents = Path("low.mp4").read_bytes()
+    assert contents.index(b"moov") < contents.index(b"mdat")
+
+
+def test_a_chain_in_rgb_returns_to_the_source_s_yuv(pixfuse):
+    make_clip("in.mp4", "-colorspace", "bt709")
+    assert not pixfuse("run", "in.mp4", "-o", "out.mp4", "-f", "format(rgba)").stderr
+    assert (stream("out.mp4")["pix_fmt"], stream("out.mp4")["color_space"]) == ("yuv420p", "bt709")
+    assert psnr(frames("out.mp4", "gray"), frames("in.mp4", "gray")) > 33
+
+
+def make_rich_clip(path):
+    Path("meta.txt").write_text(
+        ";FFMETADATA1\ntitle=Été\nproject=blue\n"
+        + "".join(
+            f"[CHAPTER]\nTIMEBASE=1/1000\nSTART={i}000\nEND={i + 1}000\ntitle=Part {i}\n" for i in range(3)
+        )
+    )
+    Path("subtitles.srt").write_text(
+        "1\n00:00:00,500 --> 00:00:01,500\nHello\n\n2\n00:00:02,200 --> 00:00:02,600\nBye\n"
+    )
+    save("cover.png", picture())
+    make_clip("plain.mkv", "-vf", "setsar=4/3", "-c:a", "flac", "-g", "10", seconds=3, audio=True)
+    ffmpeg(
+        "-i",
+        "plain.mkv",
+        "-i",
+        "subtitles.srt",
+        "-i",
+        "meta.txt",
+        "-map",
+        "0",
+        "-map",
+        "1",
+        "-map_metadata",
+        "2",
+        "-metadata:s:a",
+        "language=fra",
+        "-attach",
+        "cover.png",
+        "-metadata:s:t",
+        "mimetype=image/png",
+        "-c",
+        "copy",
+        path,
+    )
+
+
+def subtitles(path):
+    return ffmpeg("-i", path, "-map", "0:s", "-f", "srt", "-").decode()
+
+
+@pytest.mark.parametrize("extension", ["mkv", "mp4"])
+def test_nothing_is_lost(pixfuse, extension):
+    make_rich_clip("in.mkv")
+    output = f"out.{extension}"
+    pixfuse("run", "in.mkv", "-o", output, "-f", "invert")
+    result = probe(output)
+    file_tags = {key.lower(): value for key, value in result["format"]["tags"].items()}
+    assert (file_tags["title"], file_tags["project"]) == ("Été", "blue")
+    assert [(c["tags"]["title"], float(c["start_time"])) for c in result["chapters"]] == [
+        (f"Part {i}", i) for i in range(3)
+    ]
+    assert stream(output)["sample_aspect_ratio"] == "4:3"
+    assert stream(output, "audio")["tags"]["language"] == "fra"
+    assert "00:00:02,200 --> 00:00:02,600" in subtitles(output) and "Hello" in subtitles(output)
+    if extension == "mkv":
+        assert packets(output, "v:1") == Path("cover.png").read_bytes()
+
+
+def test_strip_drops_tags_and_chapters(pixfuse):
+    make_rich_clip("in.mkv")
+    assert not pixfuse("run", "in.mkv", "-o", "out.mkv", "--strip").stderr
+    assert not probe("out.mkv")["chapters"] and "title" not in probe("out.mkv")["format"]["tags"]
+    assert packets("out.mkv", "a") == packets("in.mkv", "a")
+
+
+def test_start_and_duration_cut_every_stream(pixfuse):
+    make_rich_clip("in.mkv")
+    pixfuse("run", "in.mkv", "-o", "out.mkv", "--start", "1.2", "--duration", "1.5", "--codec", "ffv1")
+    expected = frames("in.mkv", "yuv420p").reshape(30, -1)[12:27]
+    assert np.array_equal(frames("out.mkv", "yuv420p").reshape(15, -1), expected)
+    assert frame_times("out.mkv") == pytest.approx(np.arange(15) / 10)
+    assert len(ffmpeg("-i", "out.mkv", "-f", "u8", "-ar", "8000", "-")) / 8000 == pytest.approx(1.5, abs=0.12)
+    assert [float(chapter["start_time"]) for chapter in probe("out.mkv")["chapters"]] == [0, 0.8]
+    assert "00:00:00,000 --> 00:00:00,300" in subtitles("out.mkv")
+    assert "00:00:01,000 --> 00:00:01,400" in subtitles("out.mkv")
+    assert "no frame" in pixfuse("run", "in.mkv", "-o", "late.mkv", "--start", "9", status=1).stderr
+
+
+def test_hdr_metadata_is_kept_until_tone_mapped(pixfuse):
+    display = (
+        "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50):max-cll=900,300"
+    )
+    make_clip(
+        "in.mp4",
+        "-c:v",
+        "libx265",
+        "-x265-params",
+        f"log-level=none:{display}",
+        "-color_trc",
+        "smpte2084",
+        "-color_primaries",
+        "bt2020",
+        "-colorspace",
+        "bt2020nc",
+        pixels="yuv420p10le",
+        seconds=0.2,
+    )
+
+    def light(path):
+        sides = probe(path, "-show_frames")["frames"][0].get("side_data_list", [])
+        return [side for side in sides if "max_luminance" in side or "max_content" in side]
+
+    pixfuse("run", "in.mp4", "-o", "out.mp4", "-f", "gaussian(1)")
+    assert len(light("out.mp4")) == 2 and light("out.mp4") == light("in.mp4")
+    pixfuse("run", "in.mp4", "-o", "sdr.mp4", "-f", "tonemap")
+    assert not light("sdr.mp4") and stream("sdr.mp4")["color_primaries"] == "bt709"
+    assert "HDR" in pixfuse("run", "in.mp4", "-o", "out.y4m").stderr
+
+
+def test_joined_broadcasts_play_on(pixfuse):
+    make_clip("part.ts", audio=True)
+    Path("in.ts").write_bytes(Path("part.ts").read_bytes() * 2)
+    pixfuse("run", "in.ts", "-o", "out.mp4")
+    assert np.diff(frame_times("out.mp4")) == pytest.approx([0.1] * 19, abs=0.08)
+
+
+@pytest.mark.parametrize("name", ["in.y4m", "in.mp4", "in.mkv", "in.ts"])
+def test_pipes(pixfuse, name):
+    make_clip(name, seconds=4, size="320x240")
+    done = pixfuse("run", "-", "-o", "-", input=Path(name).read_bytes(), text=False)
+    Path("out.y4m").write_bytes(done.stdout)
+    assert np.array_equal(frames("out.y4m", "yuv420p"), frames(name, "yuv420p"))
+
+
+def test_image_sequences(pixfuse):
+    make_clip("in.mkv", "-c:v", "ffv1", pixels="bgr0", seconds=1.2)
+    pixfuse("run", "in.mkv", "-o", "frames/f{frame}.png")
+    assert folder_contents("frames") == [f"f{number:06}.png" for number in range(12)]
+    for number in range(12):  # without padding, so that they sort by number only
+        Path(f"frames/f{number:06}.png").rename(f"frames/f{number + 1}.png")
+    pixfuse("run", "frames/f{frame}.png", "-o", "out.mkv", "--rate", "12")
+    assert np.array_equal(frames("out.mkv", "rgb24"), frames("in.mkv", "rgb24"))
+    assert frame_times("out.mkv") == pytest.approx(np.arange(12) / 12, abs=0.001)
+    pixfuse("run", "frames/f{frame}.png", "-o", "out.mp4")
+    assert stream("out.mp4")["pix_fmt"] == "yuv420p"
+
+
+def test_more_inputs_advance_with_the_first(pixfuse):
+    make_clip("a.y4m")
+    make_clip("b.y4m", "-vf", "vflip", seconds=0.5)
+    pixfuse("run", "a.y4m", "--with", "b.y4m", "-o", "out.y4m", "-f", "blend(in1, amount=1)")
+    expected = frames("b.y4m", "yuv420p").reshape(5, -1)[[0, 1, 2, 3, 4, 4, 4, 4, 4, 4]]
+    assert largest_difference(frames("out.y4m", "yuv420p").reshape(10, -1), expected) <= 1
+
+
+def test_a_temporal_chain_gives_every_frame_in_order(pixfuse):
+    make_clip("in.mp4", audio=True)
+    pixfuse(
+        "run",
+        "in.mp4",
+        "-o",
+        "out.mp4",
+        "-f",
+        "nlmeans(h=1, search=3, patch=3, frames=2)",
+        "--quality",
+        "100",
+    )
+    assert frame_times("out.mp4") == frame_times("in.mp4")
+    result, source = (frames(name, "gray").reshape(10, -1) for name in ("out.mp4", "in.mp4"))
+    assert min(psnr(a, b) for a, b in zip(result, source, strict=True)) > 40
+
+
+@pytest.mark.plain
+def test_memory_does_not_grow_with_length(pixfuse):
+    def peak_kilobytes(seconds):
+        make_clip(
+            "in.mkv",
+            "-preset",
+            "ultrafast",
+            "-c:a",
+            "mp2",
+            size="64x48",
+            rate=100,
+            seconds=seconds,
+            audio=True,
+        )
+        command = [
+            pixfuse.path,
+            "run",
+            "in.mkv",
+            "-o",
+            "out.mkv",
+            "-y",
+            "-f",
+            "invert",
+            "--device",
+            "cpu",
+            *FAST,
+        ]
+        done = subprocess.run(
+            ["/usr/bin/time", "-f", "%M", *command], check=True, capture_output=True, text=True
+        )
+        return int(done.stderr.split()[-1])
+
+    assert peak_kilobytes(200) < peak_kilobytes(10) + 3000
