@@ -52,7 +52,7 @@ def pixfuse(tmp_path, monkeypatch):
 @pytest.fixture(params=["cpu", "emulate", "cuda:0"])
 def device(request):
     """Each device in turn, skipping those that are absent."""
-    if request.param not in usable_parts():
+    if {"emulate": "c++"}.get(request.param, request.param) not in usable_parts():
         pytest.skip(f"no {request.param} device here")
     return request.param
 

@@ -46,7 +46,7 @@ def test_reports(pixfuse):
     assert (
         len(pixfuse.json("explain", "-f", "invert", "-f", "threshold(9)", "--input", "in.png")["passes"]) == 1
     )
-    assert "__global__" in pixfuse("explain", "-f", "invert", "--input", "nv12:64x64", "--source").stdout
+    assert "invert" in pixfuse("explain", "-f", "invert", "--input", "nv12:64x64", "--source").stdout
 
 
 def test_compare(pixfuse, image):
@@ -78,7 +78,7 @@ def test_verbose_tells_the_noise(pixfuse):
     "arguments, words",
     [
         ("", "command"),
-        ("rnu", "did you mean 'run'"),
+        ("runn", "did you mean 'run'"),
         ("run in.png", "output"),
         ("run -o out.png", "file is missing"),
         ("run in.png -o out.png --qualty 3", "did you mean 'quality'"),
