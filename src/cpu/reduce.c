@@ -116,7 +116,8 @@ static void read_bins(const reduce_job *job, const pxf_box *piece, float *codes,
 {
     const pxf_binning binning = job->binning;
     read_codes(job, 0, piece, codes);
-    for (int x = 0; x < piece->width; x++)
+    const int width = piece->width;
+    PXF_EACH_PIXEL (x, width)
         bins[x] = pxf_bin_of(binning, codes[x]);
 }
 
@@ -186,7 +187,7 @@ static void map_task(void *data, int64_t band, void *scratch PXF_UNUSED)
     _Alignas(64) int levels[PIECE];
     for (pxf_box piece = {0}; next_piece(job, band, &piece);) {
         read_bins(job, &piece, values, levels);
-        for (int x = 0; x < piece.width; x++)
+        for (int x = 0, width = piece.width; x < width; x++)
             values[x] = table[levels[x]];
         pxf_cpu_write_row(job->cpu, &out, 1, &job->views[1].at, piece.x, piece.y, piece.width,
                           &(const float *){values});

@@ -53,8 +53,9 @@ typedef struct pxf_binning {
 /* -1 for NaN. */
 PXF_FN int pxf_bin_of(pxf_binning binning, float code)
 {
-    const int bin = (int)pxf_clamp(pxf_fma(code, binning.scale, binning.bias), 0, (float)(binning.bins - 1));
-    return code == code ? bin : -1;
+    const float place = pxf_fma(code, binning.scale, binning.bias), last = (float)(binning.bins - 1);
+    const float inside = pxf_clamp(place, 0, last);
+    return (int)(place == place ? inside : -1);
 }
 
 /* ---- equalize ---- */
