@@ -15,6 +15,7 @@ subdir('cpu')
 subdir('module')
 subdir('cuda')
 subdir('emulate')
+subdir('raw')
 subdir('api')
 
 embed = generator(

@@ -77,6 +77,12 @@ PXF_API pxf_status pxf_module_load_source(pxf_context *context, const char *name
 PXF_API pxf_status pxf_module_link(pxf_context *context, const pxf_module_file *files, int count,
                                    const pxf_module_options *options, pxf_module *module);
 
+/* Loads files for the context's chains, as the command's --load does. A ".c" file holds filters. Each of the
+ * others is a module; if one needs what another defines, they are all linked into one. They last as long as
+ * the context. */
+PXF_API pxf_status pxf_context_load(pxf_context *context, const char *const *paths, int count,
+                                    const pxf_module_options *options);
+
 /* Its kernels' handles go stale. Chains that call them go on working. */
 PXF_API pxf_status pxf_module_destroy(pxf_context *context, pxf_module module);
 
@@ -285,7 +291,8 @@ PXF_API pxf_status pxf_buffer_read(pxf_context *context, pxf_buffer buffer, size
 PXF_API pxf_status pxf_buffer_describe(pxf_context *context, pxf_buffer buffer, void **pointer,
                                        size_t *bytes);
 
-/* A new handle to what a chain calls buffer(name, bytes), as its last frame left it. */
+/* A new handle to what a chain calls buffer(name, bytes), as its last frame left it; PXF_AGAIN before the
+ * first. */
 PXF_API pxf_status pxf_chain_buffer(pxf_context *context, pxf_chain chain, const char *name,
                                     pxf_buffer *buffer);
 
@@ -442,40 +449,40 @@ pxf_status launch(pxf_context *context, pxf_kernel kernel, const pxf_launch *sha
 
 /* PXF_LAUNCH(context, kernel, launch, arguments...) is pxf_kernel_launch() with up to 24 values for PXF_ARG(). A compound
  * literal that has commas needs parentheses around it here, which PXF_SHAPE() supplies. */
-#define PXF_LAUNCH(context, kernel, ...) PXF_LAUNCH_(context, kernel, PXF_COUNT_(__VA_ARGS__), __VA_ARGS__, ~)
+#define PXF_LAUNCH(context, kernel, ...) PXF_LAUNCH_(context, kernel, PXF_ARGS_COUNT_(__VA_ARGS__), __VA_ARGS__, ~)
 #define PXF_SHAPE(...) (&(pxf_launch){__VA_ARGS__})
 
 #define PXF_LAUNCH_(context, kernel, count, launch, ...) \
-    pxf_kernel_launch(context, kernel, launch, (const pxf_argument[]){PXF_EACH_(count)(__VA_ARGS__)}, count)
-#define PXF_COUNT_(...) PXF_PICK_(__VA_ARGS__, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, \
+    pxf_kernel_launch(context, kernel, launch, (const pxf_argument[]){PXF_ARGS_(count)(__VA_ARGS__)}, count)
+#define PXF_ARGS_COUNT_(...) PXF_ARGS_PICK_(__VA_ARGS__, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, \
     8, 7, 6, 5, 4, 3, 2, 1, 0, ~)
-#define PXF_PICK_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, count, ...) count
-#define PXF_EACH_(count) PXF_EACH_##count##_
-#define PXF_EACH_0_(...) pxf_arg_signed(0)
-#define PXF_EACH_1_(x, ...) PXF_ARG(x), PXF_EACH_0_(__VA_ARGS__)
-#define PXF_EACH_2_(x, ...) PXF_ARG(x), PXF_EACH_1_(__VA_ARGS__)
-#define PXF_EACH_3_(x, ...) PXF_ARG(x), PXF_EACH_2_(__VA_ARGS__)
-#define PXF_EACH_4_(x, ...) PXF_ARG(x), PXF_EACH_3_(__VA_ARGS__)
-#define PXF_EACH_5_(x, ...) PXF_ARG(x), PXF_EACH_4_(__VA_ARGS__)
-#define PXF_EACH_6_(x, ...) PXF_ARG(x), PXF_EACH_5_(__VA_ARGS__)
-#define PXF_EACH_7_(x, ...) PXF_ARG(x), PXF_EACH_6_(__VA_ARGS__)
-#define PXF_EACH_8_(x, ...) PXF_ARG(x), PXF_EACH_7_(__VA_ARGS__)
-#define PXF_EACH_9_(x, ...) PXF_ARG(x), PXF_EACH_8_(__VA_ARGS__)
-#define PXF_EACH_10_(x, ...) PXF_ARG(x), PXF_EACH_9_(__VA_ARGS__)
-#define PXF_EACH_11_(x, ...) PXF_ARG(x), PXF_EACH_10_(__VA_ARGS__)
-#define PXF_EACH_12_(x, ...) PXF_ARG(x), PXF_EACH_11_(__VA_ARGS__)
-#define PXF_EACH_13_(x, ...) PXF_ARG(x), PXF_EACH_12_(__VA_ARGS__)
-#define PXF_EACH_14_(x, ...) PXF_ARG(x), PXF_EACH_13_(__VA_ARGS__)
-#define PXF_EACH_15_(x, ...) PXF_ARG(x), PXF_EACH_14_(__VA_ARGS__)
-#define PXF_EACH_16_(x, ...) PXF_ARG(x), PXF_EACH_15_(__VA_ARGS__)
-#define PXF_EACH_17_(x, ...) PXF_ARG(x), PXF_EACH_16_(__VA_ARGS__)
-#define PXF_EACH_18_(x, ...) PXF_ARG(x), PXF_EACH_17_(__VA_ARGS__)
-#define PXF_EACH_19_(x, ...) PXF_ARG(x), PXF_EACH_18_(__VA_ARGS__)
-#define PXF_EACH_20_(x, ...) PXF_ARG(x), PXF_EACH_19_(__VA_ARGS__)
-#define PXF_EACH_21_(x, ...) PXF_ARG(x), PXF_EACH_20_(__VA_ARGS__)
-#define PXF_EACH_22_(x, ...) PXF_ARG(x), PXF_EACH_21_(__VA_ARGS__)
-#define PXF_EACH_23_(x, ...) PXF_ARG(x), PXF_EACH_22_(__VA_ARGS__)
-#define PXF_EACH_24_(x, ...) PXF_ARG(x), PXF_EACH_23_(__VA_ARGS__)
+#define PXF_ARGS_PICK_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, count, ...) count
+#define PXF_ARGS_(count) PXF_ARGS_##count##_
+#define PXF_ARGS_0_(...) pxf_arg_signed(0)
+#define PXF_ARGS_1_(x, ...) PXF_ARG(x), PXF_ARGS_0_(__VA_ARGS__)
+#define PXF_ARGS_2_(x, ...) PXF_ARG(x), PXF_ARGS_1_(__VA_ARGS__)
+#define PXF_ARGS_3_(x, ...) PXF_ARG(x), PXF_ARGS_2_(__VA_ARGS__)
+#define PXF_ARGS_4_(x, ...) PXF_ARG(x), PXF_ARGS_3_(__VA_ARGS__)
+#define PXF_ARGS_5_(x, ...) PXF_ARG(x), PXF_ARGS_4_(__VA_ARGS__)
+#define PXF_ARGS_6_(x, ...) PXF_ARG(x), PXF_ARGS_5_(__VA_ARGS__)
+#define PXF_ARGS_7_(x, ...) PXF_ARG(x), PXF_ARGS_6_(__VA_ARGS__)
+#define PXF_ARGS_8_(x, ...) PXF_ARG(x), PXF_ARGS_7_(__VA_ARGS__)
+#define PXF_ARGS_9_(x, ...) PXF_ARG(x), PXF_ARGS_8_(__VA_ARGS__)
+#define PXF_ARGS_10_(x, ...) PXF_ARG(x), PXF_ARGS_9_(__VA_ARGS__)
+#define PXF_ARGS_11_(x, ...) PXF_ARG(x), PXF_ARGS_10_(__VA_ARGS__)
+#define PXF_ARGS_12_(x, ...) PXF_ARG(x), PXF_ARGS_11_(__VA_ARGS__)
+#define PXF_ARGS_13_(x, ...) PXF_ARG(x), PXF_ARGS_12_(__VA_ARGS__)
+#define PXF_ARGS_14_(x, ...) PXF_ARG(x), PXF_ARGS_13_(__VA_ARGS__)
+#define PXF_ARGS_15_(x, ...) PXF_ARG(x), PXF_ARGS_14_(__VA_ARGS__)
+#define PXF_ARGS_16_(x, ...) PXF_ARG(x), PXF_ARGS_15_(__VA_ARGS__)
+#define PXF_ARGS_17_(x, ...) PXF_ARG(x), PXF_ARGS_16_(__VA_ARGS__)
+#define PXF_ARGS_18_(x, ...) PXF_ARG(x), PXF_ARGS_17_(__VA_ARGS__)
+#define PXF_ARGS_19_(x, ...) PXF_ARG(x), PXF_ARGS_18_(__VA_ARGS__)
+#define PXF_ARGS_20_(x, ...) PXF_ARG(x), PXF_ARGS_19_(__VA_ARGS__)
+#define PXF_ARGS_21_(x, ...) PXF_ARG(x), PXF_ARGS_20_(__VA_ARGS__)
+#define PXF_ARGS_22_(x, ...) PXF_ARG(x), PXF_ARGS_21_(__VA_ARGS__)
+#define PXF_ARGS_23_(x, ...) PXF_ARG(x), PXF_ARGS_22_(__VA_ARGS__)
+#define PXF_ARGS_24_(x, ...) PXF_ARG(x), PXF_ARGS_23_(__VA_ARGS__)
 #endif
 /* clang-format on */
 

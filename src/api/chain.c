@@ -3,6 +3,7 @@
 
 #include "cuda/pass.h"
 #include "plan/explain.h"
+#include "raw/stage.h"
 
 #include <stdlib.h>
 
@@ -31,8 +32,7 @@ static pxf_status create(pxf_context *context, const char *text, pxf_chain *chai
     pxf_runner *runner = pxf_object_create(&chain_class, sizeof *runner);
     if (!runner)
         return PXF_ERROR_MEMORY;
-    runner->script =
-        (pxf_script){.context = context, .external = NULL}; /* MARK: the table of raw-kernel stages */
+    runner->script = (pxf_script){.context = context, .external = &pxf_raw_stages};
     pxf_status status = pxf_script_parse(&runner->script, text);
     if (status != PXF_OK) {
         pxf_object_release(context, runner);
@@ -253,4 +253,17 @@ pxf_status pxf_chain_noise(pxf_context *context, pxf_chain chain, double sigma[P
 {
     PXF_NEED(sigma && channels);
     PXF_RETURN_INSIDE(context, read_noise(context, chain, sigma, channels));
+}
+
+static pxf_status open_buffer(pxf_context *context, pxf_chain chain, const char *name, pxf_buffer *buffer)
+{
+    pxf_runner *runner;
+    PXF_TRY(pxf_runner_find(context, chain, &runner));
+    return pxf_shelf_open(context, runner->script.common, name, buffer);
+}
+
+pxf_status pxf_chain_buffer(pxf_context *context, pxf_chain chain, const char *name, pxf_buffer *buffer)
+{
+    PXF_NEED(name && buffer);
+    PXF_RETURN_INSIDE(context, open_buffer(context, chain, name, buffer));
 }

@@ -7,6 +7,7 @@ sources += files(
   'filter.c',
   'image.c',
   'measure.c',
+  'load.c',
   'routine.c',
   'run.c',
 )

@@ -29,6 +29,7 @@ typedef struct pxf_step {
 typedef struct pxf_script {
     pxf_context *context;
     const pxf_external_ops *external; /* may be NULL */
+    void *common;                     /* what the external stages share */
     char *text;
     pxf_steps steps;
 } pxf_script;

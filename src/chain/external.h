@@ -23,9 +23,10 @@ typedef struct pxf_external_ops {
      * mentions an image. */
     bool (*has)(pxf_context *context, const char *name, pxf_nearest *nearest);
 
-    /* When the chain is made: checks what it can. The items of `arguments` outlive `*bound`. */
-    pxf_status (*bind)(pxf_context *context, const char *name, const pxf_expression *arguments, int *at,
-                       void **bound);
+    /* When the chain is made: checks what it can. The items of `arguments` outlive `*bound`. `*common`
+     * starts as NULL, and is the same slot for all the stages of a chain. */
+    pxf_status (*bind)(pxf_context *context, const char *name, const pxf_expression *arguments, void **common,
+                       int *at, void **bound);
     void (*release)(pxf_context *context, void *bound);
 
     /* For each plan: pxf_frame_to_image(), pxf_graph_image(), pxf_graph_external(), pxf_frame_load(). */

@@ -108,8 +108,8 @@ static pxf_status parse_external(parser *p, pxf_step *step)
     int at = step->at;
     step->filter = NULL;
     PXF_TRY(parse_call(&p->cursor, &step->call));
-    pxf_status status =
-        p->script->external->bind(p->script->context, step->name, &step->call, &at, &step->bound);
+    pxf_status status = p->script->external->bind(p->script->context, step->name, &step->call,
+                                                  &p->script->common, &at, &step->bound);
     if (status != PXF_OK)
         p->cursor.at = at;
     return status;

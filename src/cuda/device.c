@@ -51,6 +51,8 @@ static void destroy(pxf_device *device)
     const pxf_driver *driver = &cuda->driver;
     if (device->cuda_context)
         enter(device); /* if this fails, so do the calls below, harmlessly */
+    if (cuda->retired_count)
+        pxf_cuda_finish(cuda);
     pxf_cuda_free_programs(cuda);
     pxf_cuda_free_staging(cuda);
     const CUevent events[] = {cuda->handover, cuda->started, cuda->stopped};
@@ -302,4 +304,15 @@ pxf_status pxf_cuda_open_emulator(pxf_context *context, bool strict, pxf_device 
     snprintf(cuda->device.id, sizeof cuda->device.id, "emulate");
     snprintf(cuda->device.name, sizeof cuda->device.name, "CUDA on the CPU");
     return hand_over(cuda, pxf_emulate_open(context, strict, &cuda->driver), device);
+}
+
+pxf_status pxf_cuda_of(pxf_context *context, pxf_cuda **cuda)
+{
+    pxf_device *device = context->device, *emulated = NULL;
+    if (!device->cuda) {
+        PXF_TRY(pxf_cuda_open_emulator(context, false, &emulated));
+        device->cuda = emulated->cuda;
+    }
+    *cuda = device->cuda;
+    return PXF_OK;
 }

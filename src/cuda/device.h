@@ -6,7 +6,7 @@
 #include "cuda/program.h"
 #include "jit/nvrtc.h"
 
-enum { PXF_STAGING_SLOTS = 4, PXF_SUSPECTS = 6 };
+enum { PXF_STAGING_SLOTS = 4, PXF_SUSPECTS = 6, PXF_RETIRED = 256 };
 
 /* Pinned memory that one piece of a copy passes through. */
 typedef struct pxf_staging {
@@ -28,6 +28,13 @@ typedef struct pxf_cuda {
     pxf_staging staging[PXF_STAGING_SLOTS];
     unsigned next_slot;
 
+    /* Texture and surface objects that queued work may still use. */
+    struct {
+        unsigned long long object;
+        bool surface;
+    } retired[PXF_RETIRED];
+    int retired_count;
+
     pxf_mutex programs_lock;
     pxf_program *programs;
 
@@ -41,6 +48,9 @@ typedef struct pxf_cuda {
  * pxf_driver_open(). A `strict` emulator exposes what a card might let pass. */
 pxf_status pxf_cuda_open(pxf_context *context, int ordinal, pxf_device **device, bool *has_card);
 pxf_status pxf_cuda_open_emulator(pxf_context *context, bool strict, pxf_device **device);
+
+/* What runs the user's kernels: the context's device, or for the CPU an emulator that works on host pointers. */
+pxf_status pxf_cuda_of(pxf_context *context, pxf_cuda **cuda);
 
 /* Reads what the driver says of a card. */
 pxf_status pxf_cuda_describe(const pxf_driver *driver, CUdevice ordinal, pxf_card *card, char name[128]);
@@ -69,6 +79,9 @@ static inline CUstream pxf_cuda_stream(const pxf_cuda *cuda)
 
 /* Waits for the stream. */
 pxf_status pxf_cuda_finish(pxf_cuda *cuda);
+
+/* Destroys a texture or surface object once the stream has next been waited for. */
+void pxf_cuda_retire(pxf_cuda *cuda, unsigned long long object, bool surface);
 
 /* A kernel that is ready to launch. */
 typedef struct pxf_cuda_function {

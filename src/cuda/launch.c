@@ -42,7 +42,22 @@ pxf_status pxf_cuda_finish(pxf_cuda *cuda)
 {
     pxf_status status = PXF_CUDA(cuda, cuStreamSynchronize, pxf_cuda_stream(cuda));
     cuda->suspect_count = 0;
+    while (cuda->retired_count > 0) {
+        unsigned long long object = cuda->retired[--cuda->retired_count].object;
+        if (cuda->retired[cuda->retired_count].surface)
+            PXF_CU(&cuda->driver, cuSurfObjectDestroy, object);
+        else
+            PXF_CU(&cuda->driver, cuTexObjectDestroy, object);
+    }
     return status;
+}
+
+void pxf_cuda_retire(pxf_cuda *cuda, unsigned long long object, bool surface)
+{
+    if (cuda->retired_count == PXF_RETIRED)
+        pxf_cuda_finish(cuda); /* a fault is reported by every later call too */
+    cuda->retired[cuda->retired_count].object = object;
+    cuda->retired[cuda->retired_count++].surface = surface;
 }
 
 static void suspect(pxf_cuda *cuda, const char *name)

@@ -113,6 +113,9 @@ pxf_status pxf_interface_finish(pxf_interface *interface, const char *const *fil
 /* "blur" for "ns::blur<float>". */
 const char *pxf_name_base(const char *name, int *length);
 
+/* What follows "stem::" if `wanted` begins so, for the file "folder/stem.cu"; else NULL. '_' stands for any sign. */
+const char *pxf_name_after_stem(const char *wanted, const char *file);
+
 /* How well a name answers what the user wrote: 0 not at all, 1 with scopes or template arguments left out, 2 in full. */
 int pxf_name_match(const char *wanted, const char *name, const char *file);
 

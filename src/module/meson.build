@@ -9,6 +9,7 @@ sources += files(
   'interface.c',
   'link.c',
   'names.c',
+  'number.c',
   'ptx.c',
   'report.c',
   'source.c',

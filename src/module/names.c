@@ -30,8 +30,7 @@ static void compact(compact_name to, const char *from, size_t length)
     to[used] = '\0';
 }
 
-/* What follows "stem::" if `wanted` begins so, for the file "folder/stem.cu"; else NULL. '_' stands for any sign. */
-static const char *after_stem(const char *wanted, const char *file)
+const char *pxf_name_after_stem(const char *wanted, const char *file)
 {
     const char *stem = strrchr(file, '/'), *end = strstr(wanted, "::");
     stem = stem ? stem + 1 : file;
@@ -59,7 +58,7 @@ static int match_part(const char *wanted, size_t length, const char *name, const
     compact_name short_wanted = "", short_name = "";
     compact(short_wanted, wanted, length);
     compact(short_name, name, strlen(name));
-    const char *rest = after_stem(short_wanted, file);
+    const char *rest = pxf_name_after_stem(short_wanted, file);
     int direct = match_compact(short_wanted, short_name);
     return direct || !rest ? direct : match_compact(rest, short_name);
 }

@@ -1,0 +1,15 @@
+sources += files(
+  'array.c',
+  'buffer.c',
+  'check.c',
+  'global.c',
+  'grid.c',
+  'kernel.c',
+  'launch.c',
+  'module.c',
+  'sampling.c',
+  'stage.c',
+  'stage_bind.c',
+  'stage_values.c',
+  'view.c',
+)
