@@ -20,7 +20,8 @@ typedef struct pxf_cuda {
     pxf_card card;
     pxf_path nvrtc; /* "" if none was found */
     CUdevice ordinal;
-    bool retained, pushed; /* whether we hold the primary context, and whether `enter` had to make it current */
+    bool retained,
+        pushed; /* whether we hold the primary context, and whether `enter` had to make it current */
     CUstream own_stream;
     CUevent handover, started, stopped;
     atomic_bool gate_open;
@@ -37,6 +38,11 @@ typedef struct pxf_cuda {
 
     pxf_mutex programs_lock;
     pxf_program *programs;
+    struct pxf_measuring { /* recent programs of cuda/reduce.c, whose source takes longer to print than they
+                              to run */
+        int key;
+        pxf_program *program;
+    } measuring[13];
 
     /* The kernels that were launched since the stream was last known to be idle, each once. */
     const char *suspects[PXF_SUSPECTS];
@@ -91,7 +97,8 @@ typedef struct pxf_cuda_function {
 } pxf_cuda_function;
 
 /* Queues a launch. No size is 0. */
-pxf_status pxf_cuda_launch(pxf_cuda *cuda, pxf_cuda_function *function, const unsigned grid[3], const unsigned block[3], unsigned shared_bytes, void **arguments);
+pxf_status pxf_cuda_launch(pxf_cuda *cuda, pxf_cuda_function *function, const unsigned grid[3],
+                           const unsigned block[3], unsigned shared_bytes, void **arguments);
 
 /* copy.c */
 

@@ -1,7 +1,7 @@
 /* Measuring images on CUDA, and the REDUCTION shape. */
 #include "cuda/reduce.h"
 
-#include "core/context.h"
+#include "cuda/device.h"
 
 #include <string.h>
 
@@ -19,16 +19,26 @@ static void print_kernels(const pxf_pass *pass, const char *definition, pxf_text
     pxf_text_add(source, pxf_source_cuda_reduce_cuh);
 }
 
-static pxf_status program_for(pxf_device *device, const pxf_channel *channel, const char *definition,
+/* The moments of one or two channels like this one, or for 0 its histogram. */
+static pxf_status program_for(pxf_device *device, const pxf_channel *channel, int moments_of,
                               pxf_program **program)
 {
+    static const char *const definitions[] = {"", "#define MOMENTS_OF 1\n", "#define MOMENTS_OF 2\n"};
+    const int key = ((channel->shift * 4 + (int)channel->sample) * 5 + channel->step) * 3 + moments_of;
+    struct pxf_measuring *recent = &device->cuda->measuring[key % PXF_COUNT(device->cuda->measuring)];
+    *program = recent->program;
+    if (recent->key == key)
+        return PXF_OK;
+
     const pxf_pass pass = {.stage = {.inputs = 1, .outputs = 1}, .in = {*channel}, .out = {*channel}};
     pxf_text source = {0};
     pxf_text_add(&source, pxf_source_filters_dialect_h);
-    print_kernels(&pass, definition, &source);
+    print_kernels(&pass, definitions[moments_of], &source);
     pxf_status status = pxf_text_status(&source);
     if (status == PXF_OK)
         status = pxf_program_get(device, source.data, program);
+    if (status == PXF_OK)
+        *recent = (struct pxf_measuring){key, *program};
     pxf_text_free(&source);
     return status;
 }
@@ -46,8 +56,7 @@ static pxf_program_launch whole_card(const pxf_device *device, pxf_reduce_launch
 pxf_status pxf_cuda_moments(pxf_device *device, const pxf_measured *views, int count, pxf_moments *moments)
 {
     pxf_program *program;
-    PXF_TRY(program_for(device, &views->channel,
-                        count == 1 ? "#define MOMENTS_OF 1\n" : "#define MOMENTS_OF 2\n", &program));
+    PXF_TRY(program_for(device, &views->channel, count, &program));
     pxf_moments of_block[MAX_BLOCKS];
     pxf_block scratch;
     PXF_TRY(pxf_pool_take(&device->context->pool, sizeof of_block, &scratch));
@@ -70,7 +79,7 @@ pxf_status pxf_cuda_moments(pxf_device *device, const pxf_measured *views, int c
 pxf_status pxf_cuda_histogram(pxf_device *device, const pxf_tally *tally)
 {
     pxf_program *program;
-    PXF_TRY(program_for(device, &tally->view.channel, "", &program));
+    PXF_TRY(program_for(device, &tally->view.channel, 0, &program));
     pxf_reduce_launch argument = {.in = {pxf_cuda_reader(&tally->view.channel, &tally->view.at)},
                                   .binning = *tally->binning,
                                   .counts = (unsigned long long *)tally->counts,
