@@ -312,7 +312,8 @@ def test_animations_keep_frames_and_delays(pixfuse, source, target):
 def test_the_public_animation(pixfuse, data):
     pixfuse("run", data / "webp/anim.webp", "-o", "{frame}.png")
     for number, (pixels, _) in enumerate(animation(data / "webp/anim.webp")):
-        assert largest_difference(rgba16(load(f"{number:06}.png")) // 257, pixels) <= 1
+        result = load(f"{number:06}.png")
+        assert largest_difference(result * (result[..., 3:] / 255), pixels * (pixels[..., 3:] / 255)) <= 1
 
 
 def test_hdr_video_to_png_is_tagged(pixfuse, data):

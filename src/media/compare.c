@@ -52,6 +52,7 @@ static pxf_status compare_frames(comparison *it, pxf_image images[2])
         if (common.transfer != PXF_TRANSFER_LINEAR)
             common.transfer =
                 descs[i].transfer == PXF_TRANSFER_LINEAR ? PXF_TRANSFER_SRGB : descs[i].transfer;
+        common.siting = descs[i].siting;
         if (pxf_desc_equal(&descs[i], &common))
             continue;
         PXF_TRY(pxf_image_create(it->context, &common, &it->converted[i]));

@@ -254,6 +254,10 @@ static pxf_status write_packet(pxf_muxer *muxer, AVPacket *packet, const AVStrea
 
 pxf_status pxf_muxer_write_video(pxf_muxer *muxer, AVPacket *packet)
 {
+    if (packet->duration &&
+        pxf_muxer_is(muxer, "apng")) /* it tells the other delays from the next frame's time */
+        av_opt_set_q(muxer->format->priv_data, "final_delay",
+                     av_d2q((double)packet->duration * av_q2d(muxer->video_time_base), UINT16_MAX), 0);
     av_packet_rescale_ts(packet, muxer->video_time_base, muxer->video->time_base);
     return write_packet(muxer, packet, muxer->video, &muxer->last_video_dts);
 }

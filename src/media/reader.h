@@ -1,7 +1,7 @@
 /* The reader, and the table that each kind of source fills in. */
 #pragma once
 
-#include "media/input.h"
+#include "media/tiff.h"
 
 /* What a file has besides the pixels of one frame, or what a kind of output can hold. */
 typedef enum pxf_extra {
@@ -46,6 +46,7 @@ struct pxf_reader {
     const char *name; /* for messages */
     pxf_reader_options options;
     pxf_input input;
+    pxf_tiff_stack stack; /* how `input` was rewritten, if it was */
     const pxf_source *source;
     void *state;
     pxf_media_info info;

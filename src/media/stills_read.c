@@ -86,7 +86,12 @@ pxf_status pxf_vips_fail(pxf_status status, const char *doing)
 
 static pxf_status damaged(void)
 {
-    return pxf_vips_fail(PXF_ERROR_FILE, "the file is damaged or cut off");
+    static const char doing[] = "the file is damaged or cut off";
+    pxf_vips_fail(PXF_ERROR_FILE, doing);
+    const char *reason = pxf_error_message() + strlen(doing);
+    if (strcasestr(reason, "not supported") || strcasestr(reason, "unsupported"))
+        return pxf_fail(PXF_ERROR_FILE, "libvips cannot read this kind of file%s", reason);
+    return PXF_ERROR_FILE;
 }
 
 static const loader *find_loader(const pxf_input *input)
@@ -121,6 +126,28 @@ static pxf_status load(pxf_reader *reader, const char *option, int value)
     VIPS_UNREF(bytes);
     pxf_vips_replace(&source->image, own);
     return failed ? damaged() : PXF_OK;
+}
+
+static pxf_status join_channels(VipsImage **image, pxf_tiff_stack stack)
+{
+    VipsImage *channels[PXF_MAX_CHANNELS] = {0}, *joined = NULL;
+    bool failed = false;
+    for (int i = 0; i < stack.channels && !failed; i++)
+        failed = vips_crop(*image, &channels[i], 0, i * stack.step, (*image)->Xsize, stack.height, NULL);
+    failed = failed || vips_bandjoin(channels, &joined, stack.channels, NULL);
+    for (int i = 0; i < stack.channels; i++)
+        VIPS_UNREF(channels[i]);
+    pxf_vips_replace(image, joined);
+    return failed ? damaged() : PXF_OK;
+}
+
+static pxf_status open_tiff(pxf_reader *reader)
+{
+    still_source *source = reader->state;
+    if (!reader->stack.channels) /* else this follows a seek, and the file is rewritten already */
+        reader->stack = pxf_tiff_stack_channels(&reader->input);
+    PXF_TRY(load(reader, NULL, 0));
+    return reader->stack.channels ? join_channels(&source->image, reader->stack) : PXF_OK;
 }
 
 /* Collects a PNG's colour chunks. PXF_AGAIN if it is animated, which libvips would not notice. */
@@ -228,7 +255,9 @@ static pxf_status source_open(pxf_reader *reader)
     if (is_motion_jpeg(reader) || !vips_type_find("VipsOperation", source->loader->operation))
         return PXF_AGAIN;
     PXF_TRY(pxf_input_load(&reader->input));
-    pxf_status status = is(source, "png") ? open_png(reader) : load(reader, NULL, 0);
+    pxf_status status = is(source, "png")    ? open_png(reader)
+                        : is(source, "tiff") ? open_tiff(reader)
+                                             : load(reader, NULL, 0);
     if (status == PXF_ERROR_FILE && is(source, "jpeg") && PXF_WITH_FFMPEG &&
         (strstr(pxf_error_message(), "precision") || strstr(pxf_error_message(), "SOF type")))
         return PXF_AGAIN; /* 12-bit or lossless */

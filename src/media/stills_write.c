@@ -279,6 +279,23 @@ static pxf_status write_png(pxf_writer *writer, const uint8_t *bytes, size_t siz
     return pxf_output_write(&writer->output, bytes + PXF_PNG_HEADER_BYTES, size - PXF_PNG_HEADER_BYTES);
 }
 
+/* libvips 8.14 makes up an EXIF chunk even when told to strip. Returns the size without it. */
+static size_t drop_webp_exif(uint8_t *bytes, size_t size)
+{
+    enum { FIRST_CHUNK = 12, FLAGS = 20, EXIF_FLAG = 8 };
+    for (size_t at = FIRST_CHUNK, length; at + 8 <= size; at += length) {
+        length = 8 + PXF_ROUND_UP((size_t)pxf_little32(bytes + at + 4), 2);
+        if (memcmp(bytes + at, "EXIF", 4) != 0 || length > size - at)
+            continue;
+        size -= length;
+        memmove(bytes + at, bytes + at + length, size - at);
+        memcpy(bytes + 4, &(uint32_t){GUINT32_TO_LE(size - 8)}, 4);
+        bytes[FLAGS] &= ~EXIF_FLAG;
+        break;
+    }
+    return size;
+}
+
 static pxf_status write_encoded(pxf_writer *writer, VipsOperation *operation)
 {
     still_sink *sink = writer->state;
@@ -289,6 +306,9 @@ static pxf_status write_encoded(pxf_writer *writer, VipsOperation *operation)
         status = write_png(writer, encoded->data, encoded->length);
     else if (sink->kind == TIFF)
         status = pxf_tiff_append(&sink->pages, &writer->output, encoded->data, encoded->length);
+    else if (sink->kind == WEBP && !vips_image_get_typeof(sink->metadata, VIPS_META_EXIF_NAME))
+        status =
+            pxf_output_write(&writer->output, encoded->data, drop_webp_exif(encoded->data, encoded->length));
     else
         status = pxf_output_write(&writer->output, encoded->data, encoded->length);
     vips_area_unref(encoded);

@@ -3,7 +3,21 @@
 
 #include <unistd.h>
 
-enum { ENTRY_BYTES = 12, LONG_TYPE = 4, STRIP_OFFSETS_TAG = 273, TILE_OFFSETS_TAG = 324, SUBIFD_TAG = 330 };
+enum { ENTRY_BYTES = 12, LONG_TYPE = 4 };
+enum {
+    HEIGHT_TAG = 257,
+    BITS_TAG = 258,
+    PHOTOMETRIC_TAG = 262,
+    STRIP_OFFSETS_TAG = 273,
+    CHANNELS_TAG = 277,
+    PLANAR_TAG = 284,
+    TILE_HEIGHT_TAG = 323,
+    TILE_OFFSETS_TAG = 324,
+    SUBIFD_TAG = 330,
+    EXTRA_CHANNELS_TAG = 338,
+    SAMPLE_FORMAT_TAG = 339
+};
+enum { GRAY = 1, RGB = 2, SEPARATE_PLANES = 2, PREMULTIPLIED = 1 };
 
 typedef struct tiff {
     uint8_t *bytes;
@@ -19,10 +33,10 @@ static uint32_t get(tiff file, uint64_t at, int width)
     return value;
 }
 
-static void put(tiff file, uint64_t at, uint32_t value)
+static void put(tiff file, uint64_t at, int width, uint32_t value)
 {
-    for (int i = 0; i < 4 && at + 4 <= file.size; i++)
-        file.bytes[at + (file.bytes[0] == 'M' ? 3 - i : i)] = value >> 8 * i;
+    for (int i = 0; i < width && at + width <= file.size; i++)
+        file.bytes[at + (file.bytes[0] == 'M' ? width - 1 - i : i)] = value >> 8 * i;
 }
 
 static bool is_classic(tiff file)
@@ -36,30 +50,85 @@ bool pxf_tiff_begins(const pxf_input *input)
            PXF_INPUT_HAS(input, 0, "II+\0") || PXF_INPUT_HAS(input, 0, "MM\0+");
 }
 
+/* Where the first page's pointer to the next is. */
+static uint64_t find_link(tiff file)
+{
+    uint64_t directory = get(file, 4, 4);
+    return directory + 2 + get(file, directory, 2) * ENTRY_BYTES;
+}
+
+/* In the first page; 0 if it has none. */
+static uint64_t find_entry(tiff file, int tag)
+{
+    for (uint64_t entry = get(file, 4, 4) + 2ULL; is_classic(file) && entry < find_link(file);
+         entry += ENTRY_BYTES)
+        if (get(file, entry, 2) == (uint32_t)tag)
+            return entry;
+    return 0;
+}
+
 bool pxf_tiff_has_tag(const pxf_input *input, int tag)
 {
+    return find_entry((tiff){input->head, input->head_size}, tag);
+}
+
+/* Where an entry's values are: in the entry itself, if they fit. */
+static uint64_t find_values(tiff file, uint64_t entry)
+{
+    static const uint8_t type_bytes[16] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
+    uint64_t bytes = (uint64_t)type_bytes[get(file, entry + 2, 2) % 16] * get(file, entry + 4, 4);
+    return bytes > 4 ? get(file, entry + 8, 4) : entry + 8;
+}
+
+static uint32_t first_value(tiff file, int tag)
+{
+    uint64_t entry = find_entry(file, tag);
+    return entry ? get(file, find_values(file, entry), get(file, entry + 2, 2) == LONG_TYPE ? 4 : 2) : 0;
+}
+
+/* Makes a tag, if it is there, `count` (0 or 1) times `value`. */
+static void set_value(tiff file, int tag, int count, uint32_t value)
+{
+    uint64_t entry = find_entry(file, tag);
+    if (!entry)
+        return;
+    put(file, entry + 2, 2, LONG_TYPE);
+    put(file, entry + 4, 4, count);
+    put(file, entry + 8, 4, value);
+}
+
+pxf_tiff_stack pxf_tiff_stack_channels(pxf_input *input)
+{
     tiff file = {input->head, input->head_size};
-    uint64_t directory = get(file, 4, 4);
-    for (uint32_t i = 0; is_classic(file) && i < get(file, directory, 2); i++)
-        if (get(file, directory + 2 + i * ENTRY_BYTES, 2) == (uint32_t)tag)
-            return true;
-    return false;
+    uint64_t channels = first_value(file, CHANNELS_TAG), height = first_value(file, HEIGHT_TAG);
+    uint32_t tile_height = first_value(file, TILE_HEIGHT_TAG), colors = first_value(file, PHOTOMETRIC_TAG);
+    if (first_value(file, PLANAR_TAG) != SEPARATE_PLANES || !tile_height || channels < 2 ||
+        channels > PXF_MAX_CHANNELS || height > PXF_MAX_SIDE || tile_height > PXF_MAX_SIDE ||
+        (colors != GRAY && colors != RGB) || get(file, find_link(file), 4) ||
+        first_value(file, EXTRA_CHANNELS_TAG) == PREMULTIPLIED)
+        return (pxf_tiff_stack){0};
+    pxf_tiff_stack stack = {(int)channels, (int)height, (int)PXF_ROUND_UP(height, tile_height)};
+    set_value(file, HEIGHT_TAG, 1, stack.step * stack.channels);
+    set_value(file, CHANNELS_TAG, 1, 1);
+    set_value(file, PLANAR_TAG, 1, 1);
+    set_value(file, PHOTOMETRIC_TAG, 1, GRAY);
+    set_value(file, EXTRA_CHANNELS_TAG, 0, 0);
+    set_value(file, BITS_TAG, 1, first_value(file, BITS_TAG));
+    set_value(file, SAMPLE_FORMAT_TAG, 1, first_value(file, SAMPLE_FORMAT_TAG));
+    return stack;
 }
 
 /* Adds `shift` to the offsets in a directory's entry. False if it has some that cannot be moved. */
 static bool move_entry(tiff file, uint64_t entry, uint32_t shift)
 {
-    static const uint8_t type_bytes[16] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
     uint32_t tag = get(file, entry, 2), type = get(file, entry + 2, 2), count = get(file, entry + 4, 4);
-    uint64_t values = entry + 8;
-    if ((uint64_t)type_bytes[type % 16] * count > 4) {
-        values = get(file, entry + 8, 4);
-        put(file, entry + 8, values + shift);
-    }
+    uint64_t values = find_values(file, entry);
+    if (values != entry + 8)
+        put(file, entry + 8, 4, values + shift);
     if (tag != STRIP_OFFSETS_TAG && tag != TILE_OFFSETS_TAG)
         return tag != SUBIFD_TAG;
     for (uint64_t i = 0; i < count; i++)
-        put(file, values + 4 * i, get(file, values + 4 * i, 4) + shift);
+        put(file, values + 4 * i, 4, get(file, values + 4 * i, 4) + shift);
     return type == LONG_TYPE;
 }
 
@@ -67,7 +136,7 @@ pxf_status pxf_tiff_append(pxf_tiff_pages *pages, pxf_output *output, uint8_t *p
 {
     tiff file = {page, size};
     uint64_t shift = PXF_ROUND_UP(pages->size, 2), directory = get(file, 4, 4);
-    uint64_t link = directory + 2 + get(file, directory, 2) * ENTRY_BYTES;
+    uint64_t link = find_link(file);
     bool movable = is_classic(file) && shift + size <= UINT32_MAX && !get(file, link, 4);
     if (shift) {
         for (uint64_t entry = directory + 2; movable && entry < link; entry += ENTRY_BYTES)
@@ -75,7 +144,7 @@ pxf_status pxf_tiff_append(pxf_tiff_pages *pages, pxf_output *output, uint8_t *p
         if (!movable || !pages->last_link)
             return pxf_fail(PXF_ERROR_LIMIT, "a TIFF of several pages must be under 4 GB, and no pyramid or "
                                              "BigTIFF; {frame} in the name writes one file a page");
-        put(file, 4, directory + shift);
+        put(file, 4, 4, directory + shift);
         if (pwrite(output->descriptor, page + 4, 4, (off_t)pages->last_link) != 4)
             return pxf_media_fail_errno(output->name);
         PXF_TRY(pxf_output_write(output, "", shift - pages->size));

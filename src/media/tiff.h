@@ -10,6 +10,15 @@ bool pxf_tiff_begins(const pxf_input *input);
 bool pxf_tiff_has_tag(const pxf_input *input, int tag);
 enum { PXF_TIFF_EXIF_TAG = 34665, PXF_TIFF_GPS_TAG = 34853 };
 
+/* libvips refuses tiles that hold one channel each. If a loaded file is one such page in gray or RGB, this
+ * rewrites it as a gray page with the channels one below the other, and says how to put them together. */
+typedef struct pxf_tiff_stack {
+    int channels;     /* 0 for any other file */
+    int height, step; /* the rows of a channel, and from one channel to the next */
+} pxf_tiff_stack;
+
+pxf_tiff_stack pxf_tiff_stack_channels(pxf_input *input);
+
 /* A file that grows by one-page files, so that its pages may differ in size and format. Starts zeroed. */
 typedef struct pxf_tiff_pages {
     uint64_t size, last_link; /* where the last page's pointer to the next is */

@@ -252,7 +252,8 @@ static unsigned extras_given(const pxf_writer *writer)
     if (writer->options.strip)
         extras &= PXF_EXTRA_EXIF - 1;
     extras |= source && fabs(source->info.pixel_aspect - 1) > 0.001 ? PXF_EXTRA_ASPECT : 0;
-    extras |= pxf_format_describe(writer->given.format)->alpha ? PXF_EXTRA_ALPHA : 0;
+    bool had_alpha = !source || pxf_format_describe(source->info.desc.format)->alpha;
+    extras |= had_alpha && pxf_format_describe(writer->given.format)->alpha ? PXF_EXTRA_ALPHA : 0;
     extras |= pxf_desc_is_hdr(&writer->given) ? PXF_EXTRA_HDR : 0;
     return extras | (writer->given.fields != PXF_PROGRESSIVE ? PXF_EXTRA_FIELDS : 0);
 }
