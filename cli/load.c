@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <pixfuse/kernel.h>
+#include <pixfuse/media.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,15 +92,6 @@ static pxf_status set_variable(pxf_context *context, const char *setting)
     return status;
 }
 
-static pxf_status write_file(const char *path, const void *data, size_t bytes, bool overwrite)
-{
-    FILE *file = fopen(path, overwrite ? "wb" : "wbx");
-    if (!file)
-        return pxf_fail(PXF_ERROR_FILE, "%s: %s", path, strerror(errno));
-    bool written = fwrite(data, 1, bytes, file) == bytes;
-    return fclose(file) == 0 && written ? PXF_OK : pxf_fail(PXF_ERROR_FILE, "%s: %s", path, strerror(errno));
-}
-
 static pxf_status write_buffer(pxf_context *context, pxf_buffer buffer, const char *path, bool overwrite)
 {
     size_t bytes;
@@ -107,7 +99,7 @@ static pxf_status write_buffer(pxf_context *context, pxf_buffer buffer, const ch
     void *data = malloc(bytes);
     pxf_status status = data ? pxf_buffer_read(context, buffer, 0, data, bytes) : pxf_out_of_memory();
     if (status == PXF_OK)
-        status = write_file(path, data, bytes, overwrite);
+        status = pxf_media_write_bytes(path, data, bytes, overwrite);
     free(data);
     return status;
 }

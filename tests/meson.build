@@ -33,6 +33,27 @@ foreach name : public_tests + internal_tests
   )
 endforeach
 
+media_tests = {'media': []}
+egl = dependency('egl', required: false)
+if sdl.found() and egl.found()
+  media_tests += {'screen': files('../src/media/screen.c')}
+endif
+foreach name, parts : media_tests
+  test(
+    name,
+    executable(
+      'test_' + name,
+      'test_' + name + '.c',
+      parts,
+      include_directories: [private_include, include_directories('../src/media')],
+      dependencies: [test_support, pixfuse_media_dep, system_libraries] + (name == 'screen' ? [egl, sdl.partial_dependency(compile_args: true)] : []),
+    ),
+    env: test_environment,
+    suite: name == 'screen' ? 'plain' : 'media', # the OpenGL driver leaks
+    timeout: 1800,
+  )
+endforeach
+
 # Every tests/test_*.py. Those marked `plain` are left out of the run under sanitizers.
 pytest_python = find_program(meson.project_source_root() / '.venv/bin/python', 'python3')
 foreach suite, marks : {'command': 'not plain', 'plain': 'plain'}

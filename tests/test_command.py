@@ -46,7 +46,7 @@ def test_reports(pixfuse):
     assert (
         len(pixfuse.json("explain", "-f", "invert", "-f", "threshold(9)", "--input", "in.png")["passes"]) == 1
     )
-    assert "invert" in pixfuse("explain", "-f", "invert", "--input", "nv12:64x64", "--source").stdout
+    assert "pass 1" in pixfuse("explain", "-f", "invert", "--input", "nv12:64x64", "--source").stdout
 
 
 def test_compare(pixfuse, image):

@@ -304,9 +304,8 @@ def test_animations_keep_frames_and_delays(pixfuse, source, target):
         assert largest_difference(pixels[..., :3], np.asarray(image)[:, ::-1]) <= (
             2 if target == "gif" else 0
         )
-    if source == target:
-        with Image.open(f"out.{target}") as image:
-            assert image.info["loop"] == 3
+    with Image.open(f"out.{target}") as image:  # a GIF counts repeats, and the others plays
+        assert image.info["loop"] == (4 if (source, target) == ("gif", "png") else 3)
 
 
 def test_the_public_animation(pixfuse, data):

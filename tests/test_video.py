@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import usable_parts
 from files import (
     ffmpeg,
     folder_contents,
@@ -380,3 +381,32 @@ def test_memory_does_not_grow_with_length(pixfuse):
         return int(done.stderr.split()[-1])
 
     assert peak_kilobytes(200) < peak_kilobytes(10) + 3000
+
+
+@pytest.mark.parametrize(
+    "name, by_nvdec",
+    [
+        ("bt601.mov", True),
+        ("sample_android_slow_motion.mp4", True),
+        ("sample_with_color_info.mp4", True),
+        ("test-25fps-interlaced.h264", True),
+        ("test_res_change.h264", True),
+        ("bear-vp9-odd-dimensions.webm", False),
+    ],
+)
+def test_nvdec_gives_what_software_does_with_no_upload(pixfuse, data, name, by_nvdec):
+    if "cuda:0" not in usable_parts():
+        pytest.skip("no cuda:0 device here")
+    arguments = ["run", data / "video" / name, "--device", "cuda"]
+    report = pixfuse.json(*arguments, "-o", "card.y4m")
+    pixfuse(*arguments, "-o", "software.y4m", "--software")
+    assert (report["decoder"] == "nvdec") == by_nvdec
+    assert pixfuse.json("compare", "card.y4m", "software.y4m", "--device", "cpu")["largest"] <= (
+        "change" in name
+    )
+    if by_nvdec:  # tables are uploaded once, and frames never
+        assert report["uploads"] < report["frames"]
+    assert pixfuse.json(*arguments, "-o", "out.mp4", "--codec", "h264", "--duration", "0.1")["encoder"] in (
+        "libx264",
+        "h264_nvenc",
+    )

@@ -148,6 +148,9 @@ PXF_API void pxf_writer_close(pxf_writer *writer);
 PXF_API pxf_status pxf_image_save(pxf_context *context, pxf_image image, const char *path,
                                   const pxf_writer_options *options);
 
+/* Writes other data in the same way: whole or not at all. */
+PXF_API pxf_status pxf_media_write_bytes(const char *path, const void *bytes, size_t size, bool overwrite);
+
 /* ---- Whole files ---- */
 
 typedef struct pxf_job_report {

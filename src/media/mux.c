@@ -173,7 +173,8 @@ static pxf_status set_options(pxf_muxer *muxer)
         av_opt_set(muxer->format->priv_data, "movflags",
                    writer->output.seekable ? "+faststart" : "+frag_keyframe+empty_moov", 0);
     if (pxf_muxer_is(muxer, "apng"))
-        av_opt_set(muxer->format->priv_data, "plays", "0", 0);
+        av_opt_set_int(muxer->format->priv_data, "plays",
+                       writer->options.source ? writer->options.source->plays : 0, 0);
     for (int i = 0; i < writer->options.encode_count; i++) {
         pxf_key key;
         const char *value = pxf_writer_option(writer, i, key);

@@ -118,3 +118,16 @@ void pxf_output_close(pxf_output *output)
     free(output->target);
     free(output->hidden);
 }
+
+pxf_status pxf_media_write_bytes(const char *path, const void *bytes, size_t size, bool overwrite)
+{
+    PXF_NEED(path && (bytes || !size));
+    pxf_output output;
+    pxf_status status = pxf_output_open(&output, path, overwrite);
+    if (status == PXF_OK)
+        status = pxf_output_write(&output, bytes, size);
+    if (status == PXF_OK)
+        status = pxf_output_commit(&output);
+    pxf_output_close(&output);
+    return status;
+}

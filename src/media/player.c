@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+static const double poll_seconds = 0.015; /* between looks at the keys */
 static const double watch_seconds = 0.2;  /* between looks at the watched files */
 static const double most_lateness = 0.25; /* beyond this the clock gives way, so a slow chain plays slowly */
 
@@ -231,17 +232,16 @@ static pxf_status turn(player *it)
         pxf_status status = advance(it);
         PXF_TRY(status == PXF_END ? reach_end(it) : status);
     }
-    double wait = !it->due ? watch_seconds : it->paused ? 0 : it->epoch + it->reel.before.time - now();
+    double wait = !it->due ? poll_seconds : it->paused ? 0 : it->epoch + it->reel.before.time - now();
     if (it->due && wait < 0.001) {
         if (wait < -most_lateness)
             restart_clock(it);
         draw(it);
     }
-    SDL_Event event;
-    if (SDL_WaitEventTimeout(&event, (int)(1000 * fmin(fmax(wait, 0), watch_seconds))))
-        do
-            PXF_TRY(handle(it, &event));
-        while (SDL_PollEvent(&event));
+    /* SDL_WaitEventTimeout() can end the process with an X error once the window has closed. */
+    SDL_Delay((Uint32)(1000 * fmin(fmax(wait, 0), poll_seconds)));
+    for (SDL_Event event; SDL_PollEvent(&event);)
+        PXF_TRY(handle(it, &event));
     reload_if_changed(it);
     return PXF_OK;
 }

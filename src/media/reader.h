@@ -51,6 +51,7 @@ struct pxf_reader {
     void *state;
     pxf_media_info info;
     unsigned extras;
+    int plays;          /* of an animation; 0 is for ever */
     pxf_reader *inner;  /* the reader of a sequence's current file */
     double from, until; /* the times of the frames wanted, which count from the options' `start` */
     int orientation;    /* of the current frame as it is stored */

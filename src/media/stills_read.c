@@ -159,8 +159,10 @@ static pxf_status scan_png(pxf_reader *reader, GByteArray *color)
          at += size) {
         const uint8_t *chunk = input->head + at;
         size = 12 + (size_t)pxf_big32(chunk);
-        if (PXF_INPUT_HAS(input, at + 4, "acTL") && PXF_WITH_FFMPEG)
+        if (PXF_INPUT_HAS(input, at + 4, "acTL") && at + 16 <= input->head_size && PXF_WITH_FFMPEG) {
+            reader->plays = (int)PXF_MIN(pxf_big32(chunk + 12), UINT16_MAX);
             return PXF_AGAIN;
+        }
         if (PXF_INPUT_HAS(input, at + 4, "acTL"))
             pxf_media_warn(&reader->options.hooks, reader->name,
                            "without FFmpeg, only its first frame is read");
@@ -226,6 +228,8 @@ static void fill_info(pxf_reader *reader)
                              .frames = source->pages,
                              .lossless = is(source, "png") || is(source, "tiff") || is(source, "gif") ||
                                          (is(source, "webp") && is_lossless_webp(&reader->input))};
+    if (vips_image_get_typeof(source->image, "loop"))
+        vips_image_get_int(source->image, "loop", &reader->plays);
     double duration = 0;
     for (int page = 0; page < source->pages; page++)
         duration += page_duration(reader, page);

@@ -42,7 +42,6 @@ typedef struct still_sink {
     FILE *frames;   /* of an animation */
     GArray *delays; /* milliseconds */
     double last_begin;
-    int loop;
 } still_sink;
 
 static int find_saver(const char *path)
@@ -187,8 +186,6 @@ static void take_metadata(pxf_writer *writer, VipsImage *source)
     bool turned = vips_image_get_orientation(source) > 1, sideways = vips_image_get_orientation_swap(source);
     kept->Xres = sideways ? source->Yres : source->Xres;
     kept->Yres = sideways ? source->Xres : source->Yres;
-    if (vips_image_get_typeof(source, "loop"))
-        vips_image_get_int(source, "loop", &sink->loop);
     const char *subsampling;
     if (vips_image_get_typeof(source, "jpeg-chroma-subsample") &&
         !vips_image_get_string(source, "jpeg-chroma-subsample", &subsampling))
@@ -362,7 +359,7 @@ static VipsImage *make_image(const pxf_writer *writer, int channels, VipsBandFor
     vips_image_init_fields(image, desc->width, desc->height * (int)sink->delays->len, channels, sample,
                            VIPS_CODING_NONE, VIPS_INTERPRETATION_sRGB, 1, 1);
     vips_image_set_int(image, VIPS_META_PAGE_HEIGHT, desc->height);
-    vips_image_set_int(image, "loop", sink->loop);
+    vips_image_set_int(image, "loop", writer->options.source ? writer->options.source->plays : 0);
     vips_image_set_array_int(image, "delay", (int *)(void *)sink->delays->data, (int)sink->delays->len);
     if (vips_image_pipelinev(image, VIPS_DEMAND_STYLE_THINSTRIP, NULL) ||
         vips_image_generate(image, NULL, read_frames, NULL, sink->frames, NULL))
