@@ -28,6 +28,9 @@ inline void run_threads(pxf_emu_block *block, Arguments... arguments)
         for (unsigned y = first.y; y < end.y; y++) {
             for (int x = first.x; x < (int)end.x; x++) {
                 threadIdx = {(unsigned)x, y, z};
+#ifdef PXF_EMU_CHECKED // the checks, which read these, are added after the optimiser has run
+                __asm__ volatile("" : : "m"(threadIdx), "m"(blockDim), "m"(running) : "memory");
+#endif
                 kernel(arguments...);
                 if (has_waited)
                     return;

@@ -90,6 +90,13 @@ inline T unfused(T x)
     return x;
 }
 
+template <class T>
+inline T reloaded(T x)
+{
+    const volatile T held = x;
+    return held;
+}
+
 // Volatile operands and result keep the operation between the two changes of mode.
 template <int mode, class R, class Operation, class... T>
 inline R rounded(Operation operation, T... operands)
@@ -98,7 +105,7 @@ inline R rounded(Operation operation, T... operands)
         return unfused<R>(operation(operands...));
     } else {
         running->set_rounding(mode);
-        const volatile R result = [&](volatile T... held) { return (R)operation(held...); }(operands...);
+        const R result = reloaded<R>(operation(reloaded(operands)...));
         running->set_rounding(PXF_EMU_NEAREST);
         return result;
     }

@@ -41,10 +41,12 @@ constexpr pxf_emu_site here(const char *file = __builtin_FILE(), int line = __bu
 PXF_UNCHECKED inline unsigned unchecked_rank()
 {
     unsigned x = threadIdx.x;
+#ifndef PXF_EMU_CHECKED
     if (x >= blockDim.x) {
         running->index[0] = x / blockDim.x;
         x %= blockDim.x;
     }
+#endif
     return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + x;
 }
 
