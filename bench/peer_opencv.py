@@ -1,0 +1,190 @@
+"""OpenCV doing each job as a careful user would: plane by plane, into arrays that are already there."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import cv2 as opencv
+import numpy as np
+from cases import Array, Case
+from timing import host_median, ring_length
+
+cv2: Any = opencv  # its stubs name no array type that fits every depth
+VERSION = f"OpenCV {cv2.__version__}"
+METHODS = {
+    "nearest": cv2.INTER_NEAREST,
+    "bilinear": cv2.INTER_LINEAR,
+    "bicubic": cv2.INTER_CUBIC,
+    "lanczos": cv2.INTER_LANCZOS4,
+    "area": cv2.INTER_AREA,
+}
+
+
+class Kept:
+    """Calls OpenCV, and on the next round gives each call its last result to write over."""
+
+    def __init__(self) -> None:
+        self.results: list[Any] = []
+        self.next = 0
+
+    def __call__(self, function: Callable[..., Any], *arguments: Any, into: str = "dst", **more: Any) -> Any:
+        if self.next == len(self.results):
+            self.results.append(None)
+        result = self.results[self.next] = function(*arguments, **{into: self.results[self.next]}, **more)
+        self.next += 1
+        return result
+
+
+def gaussian(call: Kept, plane: Array, sigma: float) -> Any:
+    return call(cv2.GaussianBlur, plane, (2 * math.ceil(3 * sigma) + 1,) * 2, sigma)
+
+
+def sobel(call: Kept, plane: Array) -> Any:
+    across, down = (call(cv2.Sobel, plane, cv2.CV_32F, dx, 1 - dx) for dx in (1, 0))
+    return call(cv2.magnitude, across, down, into="magnitude")
+
+
+def side(case: Case) -> tuple[int, int]:
+    return (2 * case.options["radius"] + 1,) * 2
+
+
+def resize(call: Kept, case: Case, plane: Array) -> Any:
+    sub = round(case.size[0] / plane.shape[1])
+    size = [-(-length // sub) for length in case.new_size]
+    return call(cv2.resize, plane, size, interpolation=METHODS[case.options["method"]])
+
+
+def rotate(call: Kept, case: Case, plane: Array) -> Any:
+    rows, columns = plane.shape[:2]
+    matrix = cv2.getRotationMatrix2D(((columns - 1) / 2, (rows - 1) / 2), case.options["degrees"], 1)
+    return call(cv2.warpAffine, plane, matrix, (columns, rows))
+
+
+def bilateral(call: Kept, case: Case, plane: Array) -> Any:
+    color = case.options.get("sigma_color", 30) * case.white / 255
+    return call(cv2.bilateralFilter, plane, side(case)[0], color, case.options.get("sigma_space", 3))
+
+
+def nlmeans(call: Kept, case: Case, plane: Array) -> Any:
+    sizes = {"templateWindowSize": case.options.get("patch", 7), "searchWindowSize": 15}
+    sizes["searchWindowSize"] = case.options.get("search", 15)
+    norm = cv2.NORM_L2 if plane.dtype == np.uint8 else cv2.NORM_L1
+    return call(cv2.fastNlMeansDenoising, plane, h=[15 * case.white / 255], normType=norm, **sizes)
+
+
+def invert(call: Kept, case: Case, plane: Array) -> Any:
+    if case.white in (255, 65535):
+        return call(cv2.bitwise_not, plane)
+    return call(cv2.subtract, (case.white,) * 4, plane)
+
+
+def rounded(call: Kept, values: Array, like: Array) -> Any:
+    if like.dtype == np.uint8:
+        return call(cv2.convertScaleAbs, values)
+    return values if like.dtype == np.float32 else call(cv2.add, values, (0,) * 4, dtype=cv2.CV_16U)
+
+
+def unsharp(call: Kept, case: Case, plane: Array) -> Any:
+    return call(cv2.addWeighted, plane, 2, gaussian(call, plane, case.options["sigma"]), -1, 0)
+
+
+def convolve(call: Kept, case: Case, plane: Array) -> Any:
+    weights = np.array(next(iter(case.options.values())), np.float32)
+    return call(cv2.filter2D, plane, -1, weights.reshape(math.isqrt(weights.size), -1))
+
+
+def crop(call: Kept, case: Case, plane: Array) -> Any:
+    sub = round(case.size[0] / plane.shape[1])
+    x, y, width, height = (case.options[name] // sub for name in ("x", "y", "width", "height"))
+    return call(cv2.copyTo, plane[y : y + height, x : x + width], None)
+
+
+EACH_PLANE: dict[str, Callable[[Kept, Case, Array], Any]] = {
+    "bilateral": bilateral,
+    "box": lambda call, case, plane: call(cv2.blur, plane, side(case)),
+    "convolve": convolve,
+    "crop": crop,
+    "denoise": nlmeans,
+    "dilate": lambda call, case, plane: call(cv2.dilate, plane, np.ones(side(case), np.uint8)),
+    "erode": lambda call, case, plane: call(cv2.erode, plane, np.ones(side(case), np.uint8)),
+    "flip": lambda call, case, plane: call(cv2.flip, plane, 1),
+    "gaussian": lambda call, case, plane: gaussian(call, plane, case.options["sigma"]),
+    "invert": invert,
+    "median": lambda call, case, plane: call(cv2.medianBlur, plane, side(case)[0]),
+    "nlmeans": nlmeans,
+    "resize": resize,
+    "rotate": rotate,
+    "sobel": lambda call, case, plane: rounded(call, sobel(call, plane), plane),
+    "transpose": lambda call, case, plane: call(cv2.transpose, plane),
+    "unsharp": unsharp,
+}
+
+
+def threshold(plane: Array, level: float, white: int, kind: int, dst: Any) -> Any:
+    return cv2.threshold(plane, level * white / 255, white, kind, dst=dst)[1]
+
+
+def to_rgb(call: Kept, planes: list[Array]) -> Any:
+    return call(cv2.cvtColorTwoPlane, planes[0], planes[1], cv2.COLOR_YUV2RGB_NV12)
+
+
+def grade(call: Kept, case: Case, planes: list[Array]) -> Any:
+    """Saturation and inversion are one matrix. The result is planar, as OpenCV cannot write NV12."""
+    matrix = np.hstack([-1.2 * np.eye(3) + 0.2 * np.array([[0.2126, 0.7152, 0.0722]] * 3), [[255]] * 3])
+    return call(cv2.cvtColor, call(cv2.transform, to_rgb(call, planes), matrix), cv2.COLOR_RGB2YUV_I420)
+
+
+def edges(call: Kept, case: Case, planes: list[Array]) -> Any:
+    strength = sobel(call, gaussian(call, call(cv2.cvtColor, planes[0], cv2.COLOR_RGB2GRAY), 0.66))
+    return call(cv2.compare, strength, 40, cv2.CMP_LE)
+
+
+def normalized(call: Kept, rgb: Array) -> None:
+    for channel in range(3):
+        plane = call(cv2.extractChannel, rgb, channel)
+        call(cv2.addWeighted, plane, 1 / 255 / 0.225, plane, 0, -2, dtype=cv2.CV_32F)
+
+
+def tensor(call: Kept, case: Case, planes: list[Array]) -> None:
+    normalized(call, call(cv2.resize, to_rgb(call, planes), case.new_size, interpolation=cv2.INTER_AREA))
+
+
+def crops(call: Kept, case: Case, planes: list[Array]) -> None:
+    rgb = to_rgb(call, planes)
+    for x, y, width, height in case.boxes():
+        normalized(call, call(cv2.resize, rgb[y : y + height, x : x + width], case.new_size))
+
+
+def whole_job(case: Case) -> Callable[[Kept, Case, list[Array]], Any] | None:
+    yuv = case.format.startswith(("yuv", "nv"))
+    if case.job in EACH_PLANE:
+        return lambda call, case, planes: [EACH_PLANE[case.job](call, case, plane) for plane in planes]
+    if case.job == "threshold" and not yuv:
+        return lambda call, case, planes: [call(threshold, p, 40, case.white, 0) for p in planes]
+    if case.job == "equalize" and case.format == "gray":
+        return lambda call, case, planes: call(cv2.equalizeHist, planes[0])
+    if case.job == "format" and (case.format, case.options["name"]) == ("nv12", "rgb24"):
+        return lambda call, case, planes: to_rgb(call, planes)
+    if case.job == "format" and (case.format, case.options["name"]) == ("rgb24", "yuv420p"):
+        return lambda call, case, planes: call(cv2.cvtColor, planes[0], cv2.COLOR_RGB2YUV_I420)
+    return {"grade": grade, "edges": edges, "tensor": tensor, "crops": crops}.get(case.job)
+
+
+def measure(case: Case, seconds: float) -> float | None:
+    job = whole_job(case)
+    if job is None or case.options.get("frames"):
+        return None
+    picture = case.picture()
+    ring = [([plane.copy() for plane in picture], Kept()) for _ in range(ring_length(case.bytes))]
+
+    def run(frame: int) -> None:
+        planes, call = ring[frame]
+        call.next = 0
+        job(call, case, planes)
+
+    try:
+        return host_median(run, len(ring), seconds)
+    except cv2.error:
+        return None
