@@ -39,12 +39,12 @@ def upload_ring(case: Case) -> list[list[Any]]:
     """Copies of the case's picture on the card. PyTorch can do little with unsigned 16-bit numbers."""
     planes = [plane.view("int16") if plane.dtype == "uint16" else plane for plane in case.picture()]
     uploaded = [torch.from_numpy(plane).cuda() for plane in planes]
-    return [[plane.clone() for plane in uploaded] for _ in range(ring_length(case.bytes, gpu=True))]
+    return [[plane.clone() for plane in uploaded] for _ in range(ring_length(case.bytes))]
 
 
 def copy_floor(bytes_moved: int, seconds: float) -> float:
     """A plain kernel that reads half of the bytes and writes the rest."""
-    frames = ring_length(bytes_moved // 2, gpu=True)
+    frames = ring_length(bytes_moved // 2)
     ring = [torch.randint(1 << 30, (2, bytes_moved // 128 * 16), device="cuda").int() for _ in range(frames)]
     pairs = [(both[0], both[1]) for both in ring]
     return device_median(lambda i: torch.bitwise_not(pairs[i][0], out=pairs[i][1]), frames, seconds)

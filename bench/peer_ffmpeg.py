@@ -34,6 +34,6 @@ def measure(case: Case, seconds: float, threads: int) -> float | None:
         return None
     graph = GRAPHS[case.job].format(**case.options)
     data = b"".join(plane.tobytes() for plane in case.picture())
-    first = run_seconds(case, graph, 1, threads, data)
-    more = max(1, round(4 * seconds / first))
+    first = min(run_seconds(case, graph, 1, threads, data) for _ in range(2))
+    more = max(3, round(8 * seconds / first))
     return (run_seconds(case, graph, 1 + more, threads, data) - first) / more * 1e6

@@ -177,12 +177,19 @@ def measure(case: Case, seconds: float) -> float | None:
     if job is None or case.options.get("frames"):
         return None
     picture = case.picture()
-    ring = [([plane.copy() for plane in picture], Kept()) for _ in range(ring_length(case.bytes))]
+    ring = [[plane.copy() for plane in picture] for _ in range(ring_length(case.bytes))]
+    outputs: list[dict[int, Any]] = [{} for _ in ring]
+    call = Kept()
 
     def run(frame: int) -> None:
-        planes, call = ring[frame]
+        """Each frame has outputs of its own; the arrays in between are shared."""
         call.next = 0
-        job(call, case, planes)
+        for place in outputs[0]:
+            call.results[place] = outputs[frame].get(place)
+        made = job(call, case, ring[frame])
+        if not outputs[frame]:
+            final = {id(array) for array in (made if isinstance(made, list) else [made])}
+            outputs[frame] = {place: kept for place, kept in enumerate(call.results) if id(kept) in final}
 
     try:
         return host_median(run, len(ring), seconds)

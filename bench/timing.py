@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 
-def ring_length(frame_bytes: int, gpu: bool = False) -> int:
-    return max(2, min(24, ((1024 if gpu else 128) << 20) // max(frame_bytes, 1)))
+def ring_length(frame_bytes: int) -> int:
+    return max(1, min(24, (1 << 30) // max(frame_bytes, 1)))
 
 
 def host_median(run: Callable[[int], object], frames: int, seconds: float) -> float:
