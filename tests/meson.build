@@ -12,6 +12,7 @@ test_environment = environment({
 
 # Tests of the public interface, which link the shared library, and tests that reach inside it.
 public_tests = [
+  'cpu',
   'denoise',
   'format',
   'measure',

@@ -1,0 +1,185 @@
+/* The CPU's instruction sets agree with each other, and no result depends on threads or on where tiles end. */
+#include "support.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const instruction_sets[] = {"base", "avx2", "avx512"};
+
+/* Between them, every loop and every way through it. */
+static const char *const chains[] = {
+    "",
+    "invert",
+    "format(rgb24)",
+    "format(bgr0)",
+    "format(nv12)",
+    "format(rgbpf16)",
+    "format(yuyv422)",
+    "adjust(saturation=1.2, contrast=0.9)",
+    "noise(5)",
+    "gaussian(0.3)",
+    "gaussian(0.66) | sobel",
+    "gaussian(2)",
+    "gaussian(7)",
+    "gaussian(20)",
+    "box(2)",
+    "box(7)",
+    "box(23)",
+    "unsharp(1.5)",
+    "bilateral(2)",
+    "bilateral(5)",
+    "resize(97, 13, area)",
+    "resize(5, 3)",
+    "resize(700, 40, bicubic)",
+    "resize(1400, 31, bilinear) | format(rgba)",
+    "resize(333, 50, nearest)",
+    "rotate(10)",
+    "rotate(200, method=bicubic)",
+    "flip",
+    "flip(vertical) | invert",
+    "transpose",
+    "invert | rotate(90)",
+    "pad(x=4, y=2)",
+    "pad(x=70, y=6, border=mirror)",
+    "deinterlace",
+};
+
+static const int sizes[][2] = {{1, 1}, {3, 2}, {17, 5}, {64, 9}, {131, 37}, {1283, 19}};
+
+/* NULL if this processor lacks the instruction set. */
+static pxf_context *open_cpu(const char *isa, int threads)
+{
+    pxf_context *context;
+    pxf_context_info info;
+    setenv("PIXFUSE_CPU", isa, 1);
+    OK(pxf_context_create(&(pxf_context_options){.device = "cpu", .threads = threads}, &context));
+    unsetenv("PIXFUSE_CPU");
+    OK(pxf_context_describe(context, &info));
+    if (strstr(info.name, isa))
+        return context;
+    printf("SKIPPED instruction set %s\n", isa);
+    pxf_context_destroy(context);
+    return NULL;
+}
+
+/* Frees `got`. */
+static void expect_alike(const picture *wanted, picture got, double tolerance, const picture *input,
+                         const char *chain)
+{
+    double difference = picture_difference(wanted, &got);
+    picture_free(&got);
+    if (!(difference <= tolerance))
+        fail_msg("'%s' on %s %dx%d differs by %g", chain, input->format->name, input->desc.width,
+                 input->desc.height, difference);
+}
+
+/* Nearly transparent pixels would magnify rounding. */
+static picture solid_picture(pxf_format format, int width, int height)
+{
+    picture made = picture_random(&(pxf_image_desc){.format = format, .width = width, .height = height}, 8, 1);
+    for (int y = 0; made.format->alpha && y < height; y++)
+        for (int x = 0; x < width; x++)
+            picture_set(&made, made.channels - 1, x, y,
+                        (picture_get(&made, made.channels - 1, x, y) + picture_white(&made)) / 2);
+    return made;
+}
+
+static void compare_on(pxf_context *const *contexts, const picture *input, const char *chain)
+{
+    picture wanted = picture_run(contexts[0], chain, input, 1);
+    /* Dividing by the alpha at a rotated edge, and half floats above white, have coarser steps. */
+    double slack = (strstr(chain, "rotate") && input->format->alpha) ? 50 : 1;
+    slack *= wanted.format->sample == PXF_SAMPLE_F16 ? 4 : 1;
+    for (int i = 1; i < COUNT(instruction_sets); i++)
+        if (contexts[i])
+            expect_alike(&wanted, picture_run(contexts[i], chain, input, 1),
+                         slack * picture_tolerance(&wanted), input, chain);
+    picture_free(&wanted);
+}
+
+static void instruction_sets_agree(void **state)
+{
+    (void)state;
+    pxf_context *contexts[COUNT(instruction_sets)];
+    for (int i = 0; i < COUNT(contexts); i++)
+        contexts[i] = open_cpu(instruction_sets[i], 1);
+    for (pxf_format format = 1; format < PXF_FORMAT_COUNT; format++)
+        for (int s = 0; s < COUNT(sizes); s++) {
+            picture input = solid_picture(format, sizes[s][0], sizes[s][1]);
+            for (int c = 0; c < COUNT(chains); c++)
+                if (c < 2 || (c + s + format) % 3 == 0)
+                    compare_on(contexts, &input, chains[c]);
+            picture_free(&input);
+        }
+    for (int i = 0; i < COUNT(contexts); i++)
+        pxf_context_destroy(contexts[i]);
+}
+
+static void threads_change_nothing(void **state)
+{
+    (void)state;
+    pxf_context *one, *many;
+    OK(pxf_context_create(&(pxf_context_options){.device = "cpu", .threads = 1}, &one));
+    OK(pxf_context_create(&(pxf_context_options){.device = "cpu", .threads = 7}, &many));
+    const pxf_format formats[] = {PXF_FORMAT_NV12, PXF_FORMAT_RGBAF32, PXF_FORMAT_UYVY422};
+    for (int f = 0; f < COUNT(formats); f++) {
+        picture input = solid_picture(formats[f], 611, 353);
+        for (int c = 0; c < COUNT(chains); c++) {
+            picture wanted = picture_run(one, chains[c], &input, 1);
+            expect_alike(&wanted, picture_run(many, chains[c], &input, 1), 0, &input, chains[c]);
+            picture_free(&wanted);
+        }
+        picture_free(&input);
+    }
+    pxf_context_destroy(one);
+    pxf_context_destroy(many);
+}
+
+/* A transposed picture is cut into other tiles, and its rows take the loops for columns. */
+static void tiles_leave_no_seams(void **state)
+{
+    static const char *const pairs[][2] = {
+        {"gaussian(3) | sobel | box(9)", NULL},
+        {"unsharp(2) | bilateral(2) | unsharp(4)", NULL},
+        {"gaussian(30)", NULL},
+        {"resize(9001, 31)", "resize(31, 9001)"},
+        {"resize(1700, 9, area)", "resize(9, 1700, area)"},
+        {"resize(3, 12)", "resize(12, 3)"},
+        {"blend([in0 | gaussian(6)])", NULL},
+    };
+    picture input = solid_picture(PXF_FORMAT_RGBF32, 4999, 23);
+    for (int i = 0; i < COUNT(pairs); i++) {
+        picture wanted = picture_run(*state, pairs[i][0], &input, 1);
+        picture turned = picture_run(*state, "transpose", &input, 1);
+        picture made = picture_run(*state, pairs[i][pairs[i][1] != NULL], &turned, 1);
+        expect_alike(&wanted, picture_run(*state, "transpose", &made, 1), 1e-4, &input, pairs[i][0]);
+        picture_free(&wanted);
+        picture_free(&turned);
+        picture_free(&made);
+    }
+    picture_free(&input);
+}
+
+static void an_unknown_instruction_set_is_refused(void **state)
+{
+    (void)state;
+    pxf_context *context;
+    setenv("PIXFUSE_CPU", "mmx", 1);
+    pxf_status status = pxf_context_create(&(pxf_context_options){.device = "cpu"}, &context);
+    unsetenv("PIXFUSE_CPU");
+    FAILS(status, PXF_ERROR_ARGUMENT, "base, avx2 or avx512");
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(instruction_sets_agree),
+        cmocka_unit_test(threads_change_nothing),
+        cmocka_unit_test(tiles_leave_no_seams),
+        cmocka_unit_test(an_unknown_instruction_set_is_refused),
+    };
+    setenv("PIXFUSE_TEST_DEVICES", "cpu", 1);
+    return RUN_ON_DEVICES(tests, argc, argv);
+}
