@@ -79,6 +79,12 @@ PXF_FN void pxf_cpu_put(const float *values, float *const *rows, int count, long
         rows[c][i] = values[c];
 }
 
+PXF_FN void pxf_cpu_clear(float *sum)
+{
+    PXF_EACH_BELOW (k, PXF_WINDOW_SUMS)
+        sum[k] = 0;
+}
+
 /* The rows of each channel at `dy` below the centre. */
 PXF_FN void pxf_cpu_window_rows(const float **rows, const pxf_cpu_call *call, int channels, int radius,
                                 int dy)
@@ -127,8 +133,8 @@ PXF_FN void pxf_cpu_window_rows(const float **rows, const pxf_cpu_call *call, in
         pxf_cpu_put(p.v, out, channels, i);                                                                  \
     }
 
-/* Any other takes a run of windows through one tap after another. */
-enum { PXF_CPU_RUN = 128 };
+/* Any other takes a run of windows through a few taps at a time. */
+enum { PXF_CPU_RUN = 256 };
 
 /* `step` changes `sum`, the sums of window `first + i`. */
 #define PXF_CPU_EACH_WINDOW(channels, colors, step)                                                          \
@@ -142,21 +148,30 @@ enum { PXF_CPU_RUN = 128 };
             sums[k][i] = sum[k];                                                                             \
     }
 
+/* Takes `taps` at a time from `dx` on, while that many are left in the row. */
+#define PXF_CPU_TAPS(name, channels, colors, taps)                                                           \
+    for (; dx + (taps) <= call.radius + 1; dx += (taps))                                                     \
+    PXF_CPU_EACH_WINDOW(                                                                                     \
+        channels, colors, PXF_EACH_BELOW (k, taps) {                                                         \
+            pxf_cpu_get(t, row, channels, first + i + dx + k);                                               \
+            name##_tap(&options, &p, sum, t, dx + k, dy);                                                    \
+        })
+
 #define PXF_CPU_ANY_WINDOW(name, channels, colors)                                                           \
     for (long first = 0; first < call.count; first += PXF_CPU_RUN) {                                         \
         long run = call.count - first < PXF_CPU_RUN ? call.count - first : PXF_CPU_RUN;                      \
-        _Alignas(64) float sums[PXF_WINDOW_SUMS][PXF_CPU_RUN] = {{0}};                                       \
-        PXF_CPU_EACH_WINDOW(channels, colors, name##_init(&options, &p, sum))                                \
+        _Alignas(64) float sums[PXF_WINDOW_SUMS][PXF_CPU_RUN];                                               \
+        PXF_CPU_EACH_WINDOW(channels, colors, pxf_cpu_clear(sum); name##_init(&options, &p, sum))            \
         for (int dy = -call.radius; dy <= call.radius; dy++) {                                               \
             const float *row[4];                                                                             \
             pxf_cpu_window_rows(row, &call, channels, call.radius, dy);                                      \
-            for (int dx = -call.radius; dx <= call.radius; dx++)                                             \
-                PXF_CPU_EACH_WINDOW(channels, colors,                                                        \
-                                    (pxf_cpu_get(t, row, channels, first + i + dx),                          \
-                                     name##_tap(&options, &p, sum, t, dx, dy)))                              \
+            int dx = -call.radius;                                                                           \
+            PXF_CPU_TAPS(name, channels, colors, 4)                                                          \
+            PXF_CPU_TAPS(name, channels, colors, 3)                                                          \
+            PXF_CPU_TAPS(name, channels, colors, 1)                                                          \
         }                                                                                                    \
-        PXF_CPU_EACH_WINDOW(channels, colors,                                                                \
-                            (name##_finish(&options, &p, sum), pxf_cpu_put(p.v, out, channels, first + i)))  \
+        PXF_CPU_EACH_WINDOW(channels, colors, name##_finish(&options, &p, sum);                              \
+                            pxf_cpu_put(p.v, out, channels, first + i))                                      \
     }
 
 #define PXF_CPU_WINDOW_ROW(name, channels, colors)                                                           \
