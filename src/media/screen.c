@@ -227,6 +227,7 @@ static void blit(pxf_screen *screen, const layer *it, area to)
                                     level);
     screen->gl.BlitFramebuffer(0, 0, it->width >> level, it->height >> level, to.x, to.y + to.height,
                                to.x + to.width, to.y, GL_COLOR_BUFFER_BIT, GL_LINEAR);
+    screen->gl.BindFramebuffer(GL_READ_FRAMEBUFFER, 0);
 }
 
 void pxf_screen_draw(pxf_screen *screen, int width, int height, double pixel_aspect, double wipe)

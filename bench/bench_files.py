@@ -1,4 +1,4 @@
-"""Whole files, from start to exit, beside FFmpeg and libvips: `python3 bench/files.py [--clip FILE] [CASE...]`."""
+"""Whole files, from start to exit, beside FFmpeg and libvips."""
 
 import argparse
 import json
@@ -151,6 +151,9 @@ def main() -> None:
     parser.add_argument("--clip", type=Path, help="about 60 frames of 1080p H.264, in place of a made one")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(cases))
     arguments = parser.parse_args()
+    if not shutil.which("ffmpeg"):
+        print("files: skipped, as there is no ffmpeg to make the inputs")
+        return
     for name in arguments.cases or cases:
         print(f"{name}: {cases[name].__doc__}")
         with tempfile.TemporaryDirectory() as folder:
