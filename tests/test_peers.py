@@ -48,9 +48,19 @@ KERNEL = np.array([[0, -1, 0], [-2, 7, -1], [0, 0, -1]]) / 2
 PEERS = [
     ("resize(41, 30, area)", FLOATS, lambda a: cv2.resize(a, (41, 30), interpolation=cv2.INTER_AREA), 1e-5),
     ("resize(333, 200, bilinear)", FLOATS, lambda a: cv2.resize(a, (333, 200)), 1e-5),
-    ("resize(450, 31, nearest)", PHOTO, lambda a: np.array(Image.fromarray(a).resize((450, 31), Image.Resampling.NEAREST)), 0),
+    (
+        "resize(450, 40, nearest)",
+        PHOTO,
+        lambda a: np.array(Image.fromarray(a).resize((450, 40), Image.Resampling.NEAREST)),
+        0,
+    ),
     ("format(gray)", PHOTO, lambda a: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY), 1),
-    ("format(yuv444p, bt601, full)", PHOTO, lambda a: cv2.cvtColor(a, cv2.COLOR_RGB2YCrCb)[..., [0, 2, 1]], 1),
+    (
+        "format(yuv444p, bt601, full)",
+        PHOTO,
+        lambda a: cv2.cvtColor(a, cv2.COLOR_RGB2YCrCb)[..., [0, 2, 1]],
+        1,
+    ),
     ("gaussian(2)", PHOTO, lambda a: cv2.GaussianBlur(a, (13, 13), 2), 1),
     ("gaussian(5)", FLOATS, lambda a: ndimage.gaussian_filter(a, 5, mode="mirror", radius=15), 1e-5),
     ("box(7)", PHOTO, lambda a: cv2.blur(a, (15, 15)), 1),
@@ -86,14 +96,18 @@ def test_a_wide_gaussian_on_the_hardest_pictures(sigma):
 
 def through_ffmpeg(picture, graph, like):
     """Planar formats only."""
-    listed = shutil.which("ffmpeg") and subprocess.check_output(["ffmpeg", "-v", "error", "-filters"], text=True)
+    listed = shutil.which("ffmpeg") and subprocess.check_output(
+        ["ffmpeg", "-v", "error", "-filters"], text=True
+    )
     if graph.partition("=")[0] not in (listed or ""):
         pytest.skip(f"no ffmpeg with {graph}")
     source, result = Memory(picture.format, *picture.size, "tight"), Memory(like.format, *like.size, "tight")
     source.write(picture.codes)
     names = [{"rgbpf32": "gbrpf32le"}.get(p.format, p.format) for p in (picture, like)]
-    planes = [[m.planes[i] for i in ((1, 2, 0) if m.form.family == "rgb" else (0, 1, 2))] for m in (source, result)]
-    command = f"ffmpeg -v error -f rawvideo -pix_fmt {names[0]} -s {picture.size[0]}x{picture.size[1]} -i -".split()
+    planes = [
+        [m.planes[i] for i in ((1, 2, 0) if m.form.family == "rgb" else (0, 1, 2))] for m in (source, result)
+    ]
+    command = f"ffmpeg -v error -filter_threads 1 -f rawvideo -pix_fmt {names[0]} -s {picture.size[0]}x{picture.size[1]} -i -".split()
     command += ["-vf", f"{graph},format={names[1]}", "-f", "rawvideo", "-"]
     data = subprocess.check_output(command, input=b"".join(plane.tobytes() for plane in planes[0]), cwd=ROOT)
     for plane in planes[1]:
@@ -111,7 +125,13 @@ def from_zimg(matrix, range, siting):
     ("name", "tags", "chain", "graph", "tolerance"),
     [
         *(
-            (name, {"matrix": matrix, "range": range, "siting": siting}, "format(rgbpf32)", from_zimg(matrix, range, siting), 1e-4)
+            (
+                name,
+                {"matrix": matrix, "range": range, "siting": siting},
+                "format(rgbpf32)",
+                from_zimg(matrix, range, siting),
+                1e-4,
+            )
             for name, matrix, range, siting in [
                 ("yuv420p", "bt709", "limited", "left"),
                 ("yuv420p", "bt601", "full", "center"),
@@ -126,8 +146,8 @@ def from_zimg(matrix, range, siting):
     ],
 )
 def test_as_zimg_and_ffmpeg(name, tags, chain, graph, tolerance):
-    """Away from the edges, where zimg mirrors."""
-    picture = textured(name, 96, 64, **tags)
+    """Away from the edges, where zimg mirrors, and from black and white, where it clamps between its axes."""
+    picture = context("cpu").run("adjust(contrast=0.7)", textured(name, 96, 64, **tags))
     got = context("cpu").run(chain, picture)
     for one, other in zip(got.codes, through_ffmpeg(picture, graph, got), strict=True):
         assert abs(one - other)[7:-7, 7:-7].max() <= tolerance

@@ -22,7 +22,9 @@ def run(device):
 def thinned(device, items, keep=2):
     """Every item on the CPU; elsewhere, where each is a compile, a few that are spread over them."""
     items = list(items)
-    return items if device == "cpu" else items[:: -(-len(items) // (keep if device == "emulate" else 4 * keep))]
+    return (
+        items if device == "cpu" else items[:: -(-len(items) // (keep if device == "emulate" else 4 * keep))]
+    )
 
 
 def first(picture):
@@ -61,7 +63,9 @@ def test_the_matrix_is_guessed_from_the_size_once(run):
     assert first(run("format(rgb24)", small)) == [255, 1, 0]
 
 
-@pytest.mark.parametrize(("siting", "row"), [("left", [100, 150, 200, 200]), ("center", [100, 125, 175, 200])])
+@pytest.mark.parametrize(
+    ("siting", "row"), [("left", [100, 150, 200, 200]), ("center", [100, 125, 175, 200])]
+)
 def test_chroma_siting(run, siting, row):
     picture = Picture("yuv422p", [[50] * 4, [100, 200], [100, 200]], {"siting": siting})
     assert run("format(yuv444p)", picture).codes[1].tolist() == [row]
@@ -77,23 +81,37 @@ def ramp(name, width, height, siting, field_order="progressive"):
     picture = flat(name, width, height, (0, 0, 0), siting=siting, fields=field_order)
     for c, channel in enumerate(picture.codes):
         steps = describe(name).sub if c else (1, 1)
-        x, y = (i * s + site * (s - 1) for i, s, site in zip(np.indices(channel.shape)[::-1], steps, SITES[siting], strict=True))
+        x, y = (
+            i * s + site * (s - 1)
+            for i, s, site in zip(np.indices(channel.shape)[::-1], steps, SITES[siting], strict=True)
+        )
         channel[:] = 10000 + 400 * x + 240 * y
     return picture
 
 
 def inner_difference(a, b, margin=4):
-    return max(abs(x - y)[margin:-margin, margin:-margin].max() for x, y in zip(a.codes, b.codes, strict=True))
+    return max(
+        abs(x - y)[margin:-margin, margin:-margin].max() for x, y in zip(a.codes, b.codes, strict=True)
+    )
 
 
 def test_chroma_stays_in_place_between_any_two_layouts(device, run):
     layouts = list(itertools.product(["yuv420p16", "yuv422p16", "yuv444p16"], SITES))
-    for (old, was), (new, now), order in thinned(device, itertools.product(layouts, layouts, ["progressive", "top"]), 4):
+    for (old, was), (new, now), order in thinned(
+        device, itertools.product(layouts, layouts, ["progressive", "top"]), 4
+    ):
         got = run(f"format({new}, siting={now})", ramp(old, 33, 32, was, order))
         assert inner_difference(got, ramp(new, 33, 32, now)) <= 1, (old, was, new, now, order)
 
 
-MOVES = ["crop(3, 5)", "crop(2, 2)", "resize(80, 72, bilinear)", "resize(20, 24)", "rotate(3)", "pad(x=1, y=1, border=clamp)"]
+MOVES = [
+    "crop(3, 5)",
+    "crop(2, 2)",
+    "resize(80, 72, bilinear)",
+    "resize(20, 24, bicubic)",
+    "rotate(3)",
+    "pad(x=1, y=1, border=clamp)",
+]
 
 
 def test_chroma_moves_with_its_luma(device, run):
@@ -107,7 +125,12 @@ def test_the_destination_chooses_format_and_tags(run):
     assert first(run("", red, into="nv12", matrix="bt709")) == [63, 102, 240]
     assert first(run("", red, into="rgb48", bits=12)) == [4095, 0, 0]
     assert first(run("", flat("gray10", 1, 1, [1023]), into="gray16")) == [65535]
-    assert first(run("", flat("rgba", 1, 1, (100, 50, 0, 51)), into="rgba", alpha="premultiplied")) == [20, 10, 0, 51]
+    assert first(run("", flat("rgba", 1, 1, (100, 50, 0, 51)), into="rgba", alpha="premultiplied")) == [
+        20,
+        10,
+        0,
+        51,
+    ]
     assert first(run("", flat("grayf32", 1, 1, [0.2159], transfer=8), into="gray", transfer=13)) == [128]
 
 
@@ -129,7 +152,9 @@ def test_tone_mapping_keeps_gray_and_order(run):
         levels = np.linspace(0, 1, 101)
         got = run("tonemap", Picture("rgbf32", [levels] * 3, {"transfer": transfer}))
         assert np.ptp(got.array(), axis=2).max() < 1e-4 and np.diff(got.codes[0]).min() > -1e-6
-        assert np.interp([0, diffuse_white, 1], levels, got.codes[0][0]) == pytest.approx([0, 0.89, 1], abs=0.01)
+        assert np.interp([0, diffuse_white, 1], levels, got.codes[0][0]) == pytest.approx(
+            [0, 0.89, 1], abs=0.01
+        )
         assert (got.tags["transfer"], got.tags["primaries"]) == (1, 1)
 
 
@@ -159,7 +184,10 @@ def test_hidden_colour_does_not_bleed(device, run):
     assert first(run("resize(1, 1)", pair)) == [0, 0, 0, 128]
     picture = textured("rgba", 24, 16)
     other = from_array("rgba", np.where(picture.array()[..., 3:] == 0, (255, 0, 255, 0), picture.array()))
-    for chain in thinned(device, ["gaussian(2)", "box(30)", "rotate(9)", "bilateral", "knn", "unsharp", "median", "nlmeans", "dilate"]):
+    for chain in thinned(
+        device,
+        ["gaussian(2)", "box(30)", "rotate(9)", "bilateral", "knn", "unsharp", "median", "nlmeans", "dilate"],
+    ):
         assert largest_difference(run(chain, picture), run(chain, other)) == 0, chain
 
 
@@ -182,7 +210,12 @@ def test_resize_is_centred(run):
     assert run("resize(4, 1, bilinear)", Picture("gray", [[0, 100]])).codes[0].tolist() == [[0, 25, 75, 100]]
     picture = textured("gray", 37, 23)
     for size in ["11, 9", "90, 50"]:
-        assert largest_difference(run(f"flip(both) | resize({size})", picture), run(f"resize({size}) | flip(both)", picture)) <= 1
+        assert (
+            largest_difference(
+                run(f"flip(both) | resize({size})", picture), run(f"resize({size}) | flip(both)", picture)
+            )
+            <= 1
+        )
 
 
 def test_odd_sizes_keep_their_last_row_and_column(run):
@@ -198,7 +231,9 @@ def test_turns_and_flips_lose_nothing(device, run):
     for name in thinned(device, (name for name in FORMATS if "422" not in name)):
         picture = textured(name, 13, 10)
         turned = run("rotate(90)", picture)
-        assert all(np.array_equal(np.rot90(a, -1), b) for a, b in zip(picture.codes, turned.codes, strict=True)), name
+        assert all(
+            np.array_equal(np.rot90(a, -1), b) for a, b in zip(picture.codes, turned.codes, strict=True)
+        ), name
 
 
 def test_each_stage_has_its_own_border(run):
@@ -233,10 +268,21 @@ def test_a_field_is_filtered_as_a_picture_of_its_own(device, run):
     for chain in thinned(device, BY_FIELD[:10]):
         woven = run(chain, picture).array()
         for field in (0, 1):
-            assert abs(run(chain, from_array("rgba", picture.array()[field::2])).array() - woven[field::2]).max() <= 1, chain
+            assert (
+                abs(run(chain, from_array("rgba", picture.array()[field::2])).array() - woven[field::2]).max()
+                <= 1
+            ), chain
 
 
-@pytest.mark.parametrize(("chain", "order"), [("crop(0, 1)", "bottom"), ("flip(vertical)", "bottom"), ("pad(x=0, y=1)", "bottom"), ("deinterlace", None)])
+@pytest.mark.parametrize(
+    ("chain", "order"),
+    [
+        ("crop(0, 1)", "bottom"),
+        ("flip(vertical)", "bottom"),
+        ("pad(x=0, y=1)", "bottom"),
+        ("deinterlace", None),
+    ],
+)
 def test_the_field_order_follows_the_rows(run, chain, order):
     assert run(chain, textured("gray", 8, 8, fields="top")).tags.get("fields") == order
 
@@ -244,7 +290,10 @@ def test_the_field_order_follows_the_rows(run, chain, order):
 # ---- Sizes and memory layouts ----
 
 
-@pytest.mark.parametrize(("name", "chain"), [("nv12", "format(rgb24)"), ("rgb24", "format(yuyv422)"), ("rgba", "gaussian(1)"), ("gray", "sobel")])
+@pytest.mark.parametrize(
+    ("name", "chain"),
+    [("nv12", "format(rgb24)"), ("rgb24", "format(yuyv422)"), ("rgba", "gaussian(1)"), ("gray", "sobel")],
+)
 def test_every_width(device, run, name, chain):
     """Left of the last few columns, a narrower picture gives what the widest does."""
     whole = textured(name, 400, 4)
@@ -267,16 +316,28 @@ def assert_matches_reference(got, chain, picture):
 @pytest.mark.parametrize("layout", ["padded", "unaligned", "upside_down"])
 def test_a_view_gives_what_a_packed_copy_does(device, run, layout):
     chains = ["invert", "gaussian(1) | format(rgb24)", "resize(50, 31)", "rotate(5)", "median", "crop(3, 1)"]
-    for name, chain in thinned(device, itertools.product(["gray", "rgb24", "nv12", "rgba64", "yuyv422"], chains)):
+    for name, chain in thinned(
+        device, itertools.product(["gray", "rgb24", "nv12", "rgba64", "yuyv422"], chains)
+    ):
         picture = textured(name, 131, 21)
-        assert largest_difference(run(chain, picture, layout=layout), run(chain, picture, layout="tight")) == 0
+        assert (
+            largest_difference(run(chain, picture, layout=layout), run(chain, picture, layout="tight")) == 0
+        )
 
 
 @pytest.mark.parametrize("size", [(1, 200000), (200000, 1)])
 def test_a_long_thin_picture_keeps_its_mark(device, run, size):
     picture = flat("gray", *size, [0])
     picture.codes[0].reshape(-1)[-40:] = 200
-    chains = ["flip(both) | flip(both)", "gaussian(1)", "median", "bilateral", f"resize({size[0] * 2}, {size[1] * 2})", "box(26) | dilate(60)", "transpose"]
+    chains = [
+        "flip(both) | flip(both)",
+        "gaussian(1)",
+        "median",
+        "bilateral",
+        f"resize({size[0] * 2}, {size[1] * 2})",
+        "box(26) | dilate(60)",
+        "transpose",
+    ]
     for chain in thinned(device, chains, 1):
         got = run(chain, picture, layout="tight").codes[0]
         assert got[-1, -1] == 200 and not got[: len(got) // 2 + 1, : got.shape[1] // 2 + 1].any(), chain

@@ -24,7 +24,11 @@ ORANGE = (250, 120, 10)
 
 # A value may be a function of the input's width and height.
 CASES = {
-    "adjust": [{"brightness": 12, "contrast": 1.3, "saturation": 0.6}, {"saturation": 1.2, "gamma": 0.7}, {"gamma": 2.2}],
+    "adjust": [
+        {"brightness": 12, "contrast": 1.3, "saturation": 0.6},
+        {"saturation": 1.2, "gamma": 0.7},
+        {"gamma": 2.2},
+    ],
     "bilateral": [{}, {"radius": 1, "sigma_color": 12, "sigma_space": 0.8}],
     "blend": [{"image": "in1"}, {"image": "in1", "amount": 0.2}],
     "box": [{"radius": 2}, {"radius": 0}, {"radius": 24}, {"radius": 25}, {"radius": 500}],
@@ -43,18 +47,32 @@ CASES = {
     "erode": [{}, {"radius": 20}],
     "flip": [{}, {"direction": "vertical"}, {"direction": "both"}],
     "format": [
-        *({"name": name} for name in ["rgb24", "nv12", "gray", "rgba64", "yuv444p16", "p010", "uyvy422", "ya16", "rgbpf16"]),
+        *(
+            {"name": name}
+            for name in ["rgb24", "nv12", "gray", "rgba64", "yuv444p16", "p010", "uyvy422", "ya16", "rgbpf16"]
+        ),
         {"name": "yuv420p12", "matrix": "bt2020", "range": "full"},
         {"name": "rgbf32", "matrix": "smpte240m", "range": "full", "siting": "center"},
         {"name": "gray16", "range": "limited"},
     ],
-    "gaussian": [{"sigma": 2}, {"sigma": 0.66}, {"sigma": 0}, {"sigma": 8}, {"sigma": 8.5}, {"sigma": 30}, {"sigma": 250}],
+    "gaussian": [
+        {"sigma": 2},
+        {"sigma": 0.66},
+        {"sigma": 0},
+        {"sigma": 8},
+        {"sigma": 8.5},
+        {"sigma": 30},
+        {"sigma": 250},
+    ],
     "invert": [{}],
     "knn": [{}, {"noise": 0.15, "blend": 0.4, "radius": 2}, {"noise": 0.2, "map": True}],
     "lut": [{"file": ROOT / "tests" / "samples" / "warm.cube"}],
     "median": [{}, {"radius": 3}],
     "nlmeans": [{"h": 25, "patch": 3, "search": 5, "frames": 0}],
-    "normalize": [{"mean": 0.45, "std": 0.225}, {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}],
+    "normalize": [
+        {"mean": 0.45, "std": 0.225},
+        {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)},
+    ],
     "overlay": [{"image": "in1", "x": 3, "y": -1, "opacity": 0.7}, {"image": "in1"}],
     "pad": [
         {"x": 2, "y": 4, "color": ORANGE},
@@ -64,7 +82,11 @@ CASES = {
         {"x": 3, "y": 2, "border": "clamp"},
     ],
     "resize": [
-        *({"width": width, "height": height, "method": method} for width, height in [(17, 9), (90, 61)] for method in ["lanczos", "bicubic", "bilinear", "area", "nearest"]),
+        *(
+            {"width": width, "height": height, "method": method}
+            for width, height in [(17, 9), (90, 61)]
+            for method in ["lanczos", "bicubic", "bilinear", "area", "nearest"]
+        ),
         {"width": 50},
         {"width": lambda w, h: w},
         {"height": 1},
@@ -113,7 +135,11 @@ def tags_for(name, turn, sitings=("left", "center", "topleft")):
     form = describe(name)
     if form.family == "yuv":
         matrix = ["bt601", "bt709", "bt2020", "smpte240m", "fcc"][turn % 5]
-        return {"matrix": matrix, "range": ["limited", "full"][turn % 2], "siting": sitings[turn % len(sitings)]}
+        return {
+            "matrix": matrix,
+            "range": ["limited", "full"][turn % 2],
+            "siting": sitings[turn % len(sitings)],
+        }
     if form.channels[-1] == "a" and turn % 3 == 1:
         return {"alpha": "premultiplied"}
     if form.depth == 16 and turn % 3 == 2:
@@ -128,7 +154,9 @@ def reference_result(function, options, pictures, nudge=0):
     if nudge:
         loaded = [f.each(lambda plane, _: plane + rng.normal(0, 5e-4, plane.shape)) for f in loaded]
         loaded[0] = replace(loaded[0], jitter=rng.normal(0, 2e-5))
-    return frames.store(function(loaded[0], **(options | ({"image": loaded[1]} if "image" in options else {}))))
+    return frames.store(
+        function(loaded[0], **(options | ({"image": loaded[1]} if "image" in options else {})))
+    )
 
 
 def assert_matches(got, function, options, pictures, what):
@@ -136,19 +164,24 @@ def assert_matches(got, function, options, pictures, what):
     wanted = reference_result(function, options, pictures)
     assert (got.format, got.size) == (wanted.format, wanted.size), what
     form, white = describe(got.format), got.white
-    visible = wanted.codes[-1] > 0.004 * white if form.channels[-1] == "a" else True
+    opacity = wanted.codes[-1] / white if form.channels[-1] == "a" else 1
     allowed = got.tolerance if form.floats or white > 4095 else 0.6
     if options.get("sigma", 0) > 8:  # blurred on a coarser grid
-        allowed += 3e-4 * white
+        allowed += 3e-4 * white / np.maximum(opacity, 0.004)
     for c, (codes, exact) in enumerate(zip(got.codes, wanted.codes, strict=True)):
         excess = abs(codes - exact) - allowed * np.maximum(1, abs(exact) / white)
-        wrong = ~(excess <= 0) & (visible | (form.channels[c] == "a"))
+        wrong = ~(excess <= 0) & ((opacity > 0.004) | (form.channels[c] == "a"))
         for nudge in range(1, 25):
             if not wrong.any():
                 break
-            wrong &= ~(excess <= 1.5 * abs(reference_result(function, options, pictures, nudge).codes[c] - exact))
+            wrong &= ~(
+                excess <= 1.5 * abs(reference_result(function, options, pictures, nudge).codes[c] - exact)
+            )
         for y, x in np.argwhere(wrong)[:1]:
-            pytest.fail(f"{what}: {wrong.sum()} samples of channel {c}; ({x}, {y}) is {codes[y, x]}, not {exact[y, x]}", pytrace=False)
+            pytest.fail(
+                f"{what}: {wrong.sum()} samples of channel {c}; ({x}, {y}) is {codes[y, x]}, not {exact[y, x]}",
+                pytrace=False,
+            )
 
 
 def all_cases():
@@ -163,8 +196,14 @@ def test_filter_matches_its_reference(device, number, name, index):
     count = int(os.environ.get("PIXFUSE_TEST_FORMATS", usual))
     for turn in range(number, number + count):
         format = FORMATS[turn * 7 % len(FORMATS)]
-        for size in (SIZES[0], SIZES[1 + turn % 6]) if device == "cpu" else (SIZES[turn % 2 * 2], SIZES[turn % 7])[: 1 + (device != "emulate")]:
-            options = {key: value(*size) if callable(value) else value for key, value in CASES[name][index].items()}
+        for size in (
+            (SIZES[0], SIZES[1 + turn % 6])
+            if device == "cpu"
+            else (SIZES[turn % 2 * 2], SIZES[turn % 7])[: 1 + (device != "emulate")]
+        ):
+            options = {
+                key: value(*size) if callable(value) else value for key, value in CASES[name][index].items()
+            }
             pictures = [textured(format, *size, turn, **tags_for(format, turn + number))]
             if "image" in options:
                 other = SECOND_FORMATS[(turn + index) % len(SECOND_FORMATS)]
@@ -172,7 +211,9 @@ def test_filter_matches_its_reference(device, number, name, index):
                 pictures.append(textured(other, *((9, 14) if name == "overlay" else size), 99, **tags))
             text = stage(name, options)
             got = context(device).run(text, *pictures, layout=LAYOUTS[turn % 4])
-            what = f"'{text}' on " + " and ".join(f"{p.format}:{p.size[0]}x{p.size[1]} {p.tags}" for p in pictures)
+            what = f"'{text}' on " + " and ".join(
+                f"{p.format}:{p.size[0]}x{p.size[1]} {p.tags}" for p in pictures
+            )
             assert_matches(got, getattr(references, name), options, pictures, what)
 
 

@@ -21,7 +21,7 @@ char pxf_cursor_peek(pxf_cursor *cursor)
 {
     for (;; cursor->at += 2) {
         cursor->at += (int)strspn(cursor->text + cursor->at, " \t\r\n");
-        if (strncmp(cursor->text + cursor->at, "\xc2\xa0", 2) != 0) /* the no-break space of pasted text */
+        if (strncmp(cursor->text + cursor->at, PXF_NO_BREAK_SPACE, 2) != 0)
             return cursor->text[cursor->at];
     }
 }
@@ -103,10 +103,10 @@ static pxf_status parse_name(pxf_cursor *cursor, pxf_expression *expression)
     return call ? pxf_expression_parse_items(cursor, ')', expression) : PXF_OK;
 }
 
-static pxf_status parse_parentheses(pxf_cursor *cursor, pxf_expression *expression)
+static pxf_status parse_list(pxf_cursor *cursor, char close, pxf_expression *expression)
 {
     expression->kind = PXF_EXPRESSION_LIST;
-    PXF_TRY(pxf_expression_parse_items(cursor, ')', expression));
+    PXF_TRY(pxf_expression_parse_items(cursor, close, expression));
     if (expression->count == 1 && !expression->items->key) {
         pxf_expression *inner = expression->items;
         *expression = *inner;
@@ -152,8 +152,8 @@ static pxf_status parse_operand(pxf_cursor *cursor, pxf_expression *expression)
         return parse_number(cursor, expression);
     if (pxf_cursor_word(cursor))
         return parse_name(cursor, expression);
-    if (pxf_cursor_take(cursor, '('))
-        return parse_parentheses(cursor, expression);
+    if (pxf_cursor_take(cursor, '(') || pxf_cursor_take(cursor, '['))
+        return parse_list(cursor, next == '(' ? ')' : ']', expression);
     bool quote = next == '\'' || strncmp(cursor->text + cursor->at, "\xe2\x80\x9c", 3) == 0;
     return pxf_fail(PXF_ERROR_CHAIN, "expected a value%s",
                     quote ? "; strings take straight double quotes" : "");

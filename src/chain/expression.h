@@ -7,7 +7,7 @@ typedef enum pxf_expression_kind {
     PXF_EXPRESSION_NUMBER,   /* `text` is how it was written */
     PXF_EXPRESSION_NAME,     /* `text` is "width", "src.1" or "dst.width" */
     PXF_EXPRESSION_TEXT,     /* in double quotes */
-    PXF_EXPRESSION_LIST,     /* (a, b): the items */
+    PXF_EXPRESSION_LIST,     /* (a, b) or [a, b]: the items */
     PXF_EXPRESSION_CALL,     /* `text`(items) */
     PXF_EXPRESSION_OPERATOR, /* `symbol` is one of + - * / %, with two items; a negation is 0 - x */
 } pxf_expression_kind;
@@ -31,6 +31,9 @@ typedef struct pxf_cursor {
 } pxf_cursor;
 
 enum { PXF_MAX_NESTING = 32 };
+
+/* Pasted text has these for white space. */
+#define PXF_NO_BREAK_SPACE "\xc2\xa0"
 
 /* Skips white space, and returns the next character. */
 char pxf_cursor_peek(pxf_cursor *cursor);

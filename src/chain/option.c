@@ -156,17 +156,11 @@ pxf_status pxf_option_parse(pxf_cursor *cursor, pxf_step *step, int index)
 {
     pxf_option_kind kind = step->filter->info.options[index].kind;
     pxf_expression expression = {0};
-    pxf_status status;
     pxf_cursor_peek(cursor);
     int at = cursor->at;
-    if (kind == PXF_OPTION_LIST && pxf_cursor_take(cursor, '[')) {
-        expression.kind = PXF_EXPRESSION_LIST;
-        status = pxf_expression_parse_items(cursor, ']', &expression);
-    } else if (kind == PXF_OPTION_TEXT || kind == PXF_OPTION_CHOICE) {
-        status = parse_bare_text(cursor, &expression);
-    } else {
-        status = pxf_expression_parse(cursor, &expression);
-    }
+    bool worded = kind == PXF_OPTION_TEXT || kind == PXF_OPTION_CHOICE;
+    pxf_status status =
+        worded ? parse_bare_text(cursor, &expression) : pxf_expression_parse(cursor, &expression);
     if (status == PXF_OK && (status = set_expression(step, index, &expression)) != PXF_OK)
         cursor->at = at;
     pxf_expression_free(&expression);

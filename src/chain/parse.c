@@ -137,7 +137,8 @@ static int name_length(const char *text)
     int length = 0;
     for (int angles = 0; text[length]; length++) {
         char c = text[length];
-        if (!angles && strchr(" \t\r\n()[]|@,=\">", c))
+        if (!angles &&
+            (strchr(" \t\r\n()[]|@,=\">", c) || strncmp(text + length, PXF_NO_BREAK_SPACE, 2) == 0))
             break;
         angles += (c == '<') - (c == '>');
     }

@@ -56,12 +56,18 @@ static void convert_colors(pxf_graph *graph, pxf_frame *frame, const pxf_space *
     space->range = to->range;
 }
 
+static bool has_offset(const pxf_space *space)
+{
+    return space->family == PXF_FAMILY_YUV || space->range == PXF_RANGE_LIMITED;
+}
+
 void pxf_frame_convert(pxf_graph *graph, pxf_frame *frame, const pxf_space *to)
 {
     pxf_space *space = &frame->space;
     bool recolor = space->family != to->family || space->range != to->range ||
                    (to->family == PXF_FAMILY_YUV && space->matrix != to->matrix);
-    bool shifts_black = recolor && (space->range == PXF_RANGE_LIMITED || to->range == PXF_RANGE_LIMITED);
+    /* A matrix with a constant term does not commute with alpha. */
+    bool shifts_black = recolor && (has_offset(space) || has_offset(to));
     if (!to->alpha || shifts_black)
         pxf_frame_premultiply(graph, frame, false);
     space->alpha &= to->alpha;

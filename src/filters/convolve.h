@@ -6,9 +6,9 @@
 PXF_FILTER(convolve, PXF_PLANES, "A weighted sum over a square window",
            PXF_OPTION(kernel, LIST, PXF_REQUIRED, -1e9, 1e9, 0, 1,
                       "9, 25, 49, ... weights, row by row, as they lie on the picture"),
-           PXF_NUMBER(scale, PXF_AUTO, -1e9, 1e9,
+           PXF_OPTION(scale, NUMBER, PXF_AUTO, -1e9, 1e9, 0, 1,
                       "Multiplies the sum; auto divides by the weights' sum, unless 0"),
-           PXF_NUMBER(bias, 0, -10000, 10000, "Added to each colour, in 8-bit levels"))
+           PXF_OPTION(bias, NUMBER, 0, -10000, 10000, 0, 1, "Added to each colour, in 8-bit levels"))
 
 PXF_INIT(convolve) {}
 

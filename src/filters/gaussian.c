@@ -54,8 +54,10 @@ static void blur_coarsely(pxf_graph *graph, pxf_grid *grid, const double sigma[2
     plain.site_x = plain.site_y = 0;
     plain.field = 0;
     pxf_visit_regrid(graph, &plain, &down);
-    for (int a = 1; a >= 0; a--)
-        add_axis(graph, &plain, a, sigma[a] / step[a], (radius_of(sigma[a]) + 0.5) / step[a], RADIUS);
+    for (int a = 1; a >= 0; a--) {
+        double reach = (radius_of(sigma[a]) + 0.5) / step[a];
+        add_axis(graph, &plain, a, sigma[a] / step[a], reach, (int)ceil(reach - 0.5));
+    }
     pxf_visit_regrid(graph, &plain, &up);
     for (int c = 0; c < grid->channels; c++)
         grid->values[c] = plain.values[c];

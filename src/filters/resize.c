@@ -27,10 +27,11 @@ static bool takes_boxes(const void *options)
     return !isnan(o->width) && !isnan(o->height) && (int)o->fit == STRETCH;
 }
 
-/* A size that follows from the other holds whole chroma samples, as encoders want. */
-static int derived_size(double exact, int sub, int limit)
+/* A size that follows from the other holds whole chroma samples, as encoders want, unless it stays as it was.
+ */
+static int derived_size(double length, double scale, int sub, int limit)
 {
-    return (int)fmin(fmax(round(exact / sub), 1) * sub, limit);
+    return (int)fmin(scale == 1 ? length : fmax(round(length * scale / sub), 1) * sub, limit);
 }
 
 static pxf_status build(const pxf_call *call, pxf_frame *frame)
@@ -47,11 +48,11 @@ static pxf_status build(const pxf_call *call, pxf_frame *frame)
     const double scale[2] = {wanted[0] / regrid.length[0], wanted[1] / regrid.length[1]};
     int canvas[2];
     for (int a = 0; a < 2; a++) {
-        double kept_aspect = regrid.length[a] * scale[!a];
-        canvas[a] = isnan(wanted[a]) ? derived_size(kept_aspect, sub[a], PXF_MAX_SIDE + 1) : (int)wanted[a];
+        canvas[a] = isnan(wanted[a]) ? derived_size(regrid.length[a], scale[!a], sub[a], PXF_MAX_SIDE + 1)
+                                     : (int)wanted[a];
         regrid.span[a] = canvas[a];
         if ((int)o->fit == PAD && scale[a] > scale[!a])
-            regrid.span[a] = derived_size(kept_aspect, sub[a], canvas[a]);
+            regrid.span[a] = derived_size(regrid.length[a], scale[!a], sub[a], canvas[a]);
         if ((int)o->fit == CROP && scale[a] < scale[!a]) {
             regrid.from[a] = (regrid.length[a] - canvas[a] / scale[!a]) / 2;
             regrid.length[a] = canvas[a] / scale[!a];
@@ -61,7 +62,8 @@ static pxf_status build(const pxf_call *call, pxf_frame *frame)
     bool same = !call->boxed && regrid.span[0] == frame->desc.width && regrid.span[1] == frame->desc.height;
     if (regrid.method != PXF_NEAREST && !same)
         pxf_frame_premultiply(call->graph, frame, true);
-    bool by_field = regrid.span[1] > frame->space.chroma_y && regrid.span[1] != frame->desc.height;
+    bool rows_stay = regrid.span[1] == frame->desc.height && regrid.length[1] == frame->desc.height;
+    bool by_field = regrid.span[1] > frame->space.chroma_y && !rows_stay;
     pxf_frame_each_grid(call->graph, frame, 1, by_field, pxf_visit_regrid, &regrid);
     frame->desc.width = regrid.span[0];
     frame->desc.height = regrid.span[1];
