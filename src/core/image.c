@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+enum { LONGEST_STRIDE = 1 << 29 }; /* a field's is twice its frame's, and kernels hold it in an int */
+
 static void destroy(pxf_context *context, pxf_object *object)
 {
     pxf_pool_give(&context->pool, &((pxf_pixels *)object)->block);
@@ -25,6 +27,8 @@ pxf_status pxf_planes_complete(const pxf_image_desc *desc, const pxf_layout *lay
         if (stride < layout->row_bytes[p])
             return pxf_fail(PXF_ERROR_ARGUMENT, "plane %d has a stride of %td bytes, but a row takes %zu", p,
                             planes->stride[p], layout->row_bytes[p]);
+        if (stride > LONGEST_STRIDE)
+            return pxf_fail(PXF_ERROR_LIMIT, "plane %d has a stride past the limit of %d bytes", p, LONGEST_STRIDE);
         if (((uintptr_t)planes->data[p] | stride) % sample)
             return pxf_fail(PXF_ERROR_ARGUMENT,
                             "plane %d needs a pointer and a stride that are multiples of %zu", p, sample);

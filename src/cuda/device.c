@@ -1,6 +1,7 @@
 /* The CUDA device: its context, stream, memory and clock. */
 #include "cuda/device.h"
 
+#include "cuda/pass.h"
 #include "cuda/reduce.h"
 
 #include "emulate/emulate.h"
@@ -170,7 +171,12 @@ static const pxf_device_ops cuda_ops = {
     .time = time_work,
     .moments = pxf_cuda_moments,
     .histogram = pxf_cuda_histogram,
-    /* PASS ENTRIES */
+    .why_cut = pxf_cuda_why_cut,
+    .compile = pxf_cuda_compile,
+    .prepare = pxf_cuda_prepare,
+    .discard = pxf_cuda_discard,
+    .run = pxf_cuda_run,
+    .weigh = pxf_cuda_weigh,
 };
 
 pxf_status pxf_cuda_describe(const pxf_driver *driver, CUdevice ordinal, pxf_card *card, char name[128])

@@ -5,14 +5,18 @@ sources += files(
   'denoise.c',
   'device.c',
   'driver.c',
+  'emit.c',
+  'generate.c',
   'launch.c',
   'pass.c',
   'patch.c',
   'program.c',
   'reduce.c',
   'select.c',
+  'tiling.c',
 )
 embedded += files(
+  'block.cuh',
   'channel.cuh',
   'channel.h',
   'denoise_arguments.h',
@@ -27,4 +31,8 @@ embedded += files(
   'running.cuh',
   'select.cuh',
   'select.h',
+  'shapes.cuh',
+  'tile.cuh',
+  'weights.cuh',
+  'weights.h',
 )

@@ -257,19 +257,31 @@ enum { PXF_WINDOW_SUMS = 8 };
 #define PXF_UNUSED __attribute__((unused))
 #define PXF_OPTIONS_OF(name) const name##_options *o PXF_UNUSED
 
+/* Device code passes a kind of pxf_pixel whose counts are in its type: only so do its loops stay in
+ * registers. */
+#ifdef __cplusplus
+#define PXF_PIXEL Pixel
+#define PXF_ON_PIXEL                                                                                         \
+    template <class Pixel>                                                                                   \
+    PXF_FN
+#else
+#define PXF_PIXEL pxf_pixel
+#define PXF_ON_PIXEL PXF_FN
+#endif
+
 /* Changes p->v. */
-#define PXF_POINT(name) PXF_FN void name##_point(PXF_OPTIONS_OF(name), pxf_pixel *p)
+#define PXF_POINT(name) PXF_ON_PIXEL void name##_point(PXF_OPTIONS_OF(name), PXF_PIXEL *p)
 /* Changes at->x and at->y. */
 #define PXF_GATHER(name) PXF_FN void name##_gather(PXF_OPTIONS_OF(name), pxf_place *at)
 /* The weight of the pixel at distance d, the same along rows and columns. Weights are scaled to sum to 1. */
 #define PXF_WEIGHT(name) PXF_FN float name##_weight(PXF_OPTIONS_OF(name), float d PXF_UNUSED)
 /* A window: p->v is its centre, sum[] starts at zero, t is the pixel at (dx, dy), and finish changes p->v. */
 #define PXF_INIT(name)                                                                                       \
-    PXF_FN void name##_init(PXF_OPTIONS_OF(name), const pxf_pixel *p PXF_UNUSED, float *sum PXF_UNUSED)
+    PXF_ON_PIXEL void name##_init(PXF_OPTIONS_OF(name), const PXF_PIXEL *p PXF_UNUSED, float *sum PXF_UNUSED)
 #define PXF_TAP(name)                                                                                        \
-    PXF_FN void name##_tap(PXF_OPTIONS_OF(name), const pxf_pixel *p PXF_UNUSED, float *sum, const float *t,  \
-                           int dx PXF_UNUSED, int dy PXF_UNUSED)
-#define PXF_FINISH(name) PXF_FN void name##_finish(PXF_OPTIONS_OF(name), pxf_pixel *p, const float *sum)
+    PXF_ON_PIXEL void name##_tap(PXF_OPTIONS_OF(name), const PXF_PIXEL *p PXF_UNUSED, float *sum,            \
+                                 const float *t, int dx PXF_UNUSED, int dy PXF_UNUSED)
+#define PXF_FINISH(name) PXF_ON_PIXEL void name##_finish(PXF_OPTIONS_OF(name), PXF_PIXEL *p, const float *sum)
 
 /* A loop over the colours, or over the colours and alpha, that the compiler unrolls. */
 #define PXF_EACH_COLOR(c)                                                                                    \

@@ -27,11 +27,12 @@ static bool take_file(void *library, const char *path)
 /* `folder` may be a pattern. */
 static bool look_in(const char *folder, int length, int major, pxf_path library)
 {
-    static const char *const layouts[] = {
-        "", "/lib64", "/lib", "/nvidia/cu*/lib", "/lib/python3*/*-packages/nvidia/cu*/lib"};
+    static const char *const layouts[] = {"", "/lib64", "/lib", "/nvidia/cu*/lib",
+                                          "/lib/python3*/*-packages/nvidia/cu*/lib"};
     for (int i = 0; i < PXF_COUNT(layouts); i++) {
         pxf_path pattern;
-        if (pxf_path_print(pattern, "%.*s%s/libnvrtc.so.%d", length, folder, layouts[i], major) && pxf_path_search(pattern, take_file, library))
+        if (pxf_path_print(pattern, "%.*s%s/libnvrtc.so.%d", length, folder, layouts[i], major) &&
+            pxf_path_search(pattern, take_file, library))
             return true;
     }
     return false;
@@ -48,7 +49,8 @@ static bool look_in_list(const char *list, int major, pxf_path library)
     return false;
 }
 
-/* The folder above the one that holds a file: for our library in a wheel, site-packages; for a program, its prefix. */
+/* The folder above the one that holds a file: for our library in a wheel, site-packages; for a program, its
+ * prefix. */
 static bool look_above(pxf_path file, int major, pxf_path library)
 {
     pxf_path_to_folder(file);
@@ -58,18 +60,22 @@ static bool look_above(pxf_path file, int major, pxf_path library)
 
 static bool find_major(int major, pxf_path library)
 {
-    static const char *const variables[] = {"LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"};
+    static const char *const variables[] = {"LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV",
+                                            "CONDA_PREFIX"};
     for (int i = 0; i < PXF_COUNT(variables); i++)
         if (look_in_list(pxf_environment(variables[i]), major, library))
             return true;
     pxf_path place;
     const char *home = pxf_environment("HOME");
     if ((pxf_library_path(bindings, place) && look_above(place, major, library)) ||
-        (pxf_compiler_find(PXF_LANGUAGE_CUDA, library) == PXF_OK && pxf_path_resolve(library, place) && look_above(place, major, library)) ||
-        look_in_list("/usr/local/cuda:/usr/local/cuda-*:/opt/cuda:/usr/lib/*-linux-gnu:/usr:/usr/local", major, library) ||
+        (pxf_compiler_find(PXF_LANGUAGE_CUDA, library) == PXF_OK && pxf_path_resolve(library, place) &&
+         look_above(place, major, library)) ||
+        look_in_list("/usr/local/cuda:/usr/local/cuda-*:/opt/cuda:/usr/lib/*-linux-gnu:/usr:/usr/local",
+                     major, library) ||
         (home && pxf_path_print(place, "%s/.local", home) && look_in_list(place, major, library)))
         return true;
-    pxf_path_print(place, "libnvrtc.so.%d", major); /* wherever the loader knows of, or what is loaded already */
+    pxf_path_print(place, "libnvrtc.so.%d",
+                   major); /* wherever the loader knows of, or what is loaded already */
     void *loaded = pxf_library_open(place);
     return loaded && pxf_library_path(pxf_library_symbol(loaded, "nvrtcVersion"), library);
 }
@@ -78,7 +84,8 @@ pxf_status pxf_nvrtc_find(const pxf_target *target, pxf_path library)
 {
     const char *chosen = pxf_environment("PIXFUSE_NVRTC");
     if (chosen && !take_file(library, chosen))
-        return pxf_fail(PXF_ERROR_UNSUPPORTED, "NVRTC was not found: PIXFUSE_NVRTC is '%s', which is not a file", chosen);
+        return pxf_fail(PXF_ERROR_UNSUPPORTED,
+                        "NVRTC was not found: PIXFUSE_NVRTC is '%s', which is not a file", chosen);
     if (chosen)
         return PXF_OK;
     /* Code from a newer major version than the driver's does not load. */
@@ -89,7 +96,9 @@ pxf_status pxf_nvrtc_find(const pxf_target *target, pxf_path library)
         if (find_major(major, library))
             return PXF_OK;
     bool old = newest == OLDEST_MAJOR;
-    return pxf_fail(PXF_ERROR_UNSUPPORTED, "NVRTC (libnvrtc.so.%s) was not found; install the CUDA toolkit, or run 'pip install nvidia-cuda-nvrtc%s', or set PIXFUSE_NVRTC to the library's path",
+    return pxf_fail(PXF_ERROR_UNSUPPORTED,
+                    "NVRTC (libnvrtc.so.%s) was not found; install the CUDA toolkit, or run 'pip install "
+                    "nvidia-cuda-nvrtc%s', or set PIXFUSE_NVRTC to the library's path",
                     old ? "12" : "13 or .12", old ? "-cu12" : "");
 }
 
@@ -109,7 +118,8 @@ static pxf_status load(const char *path, nvrtc *calls, int *version)
     pxf_path folder, builtins;
     pxf_path_print(folder, "%s", path);
     pxf_path_to_folder(folder);
-    if (pxf_path_print(builtins, "%s/libnvrtc-builtins.so.%d.%d", folder, major, minor) && pxf_is_file(builtins))
+    if (pxf_path_print(builtins, "%s/libnvrtc-builtins.so.%d.%d", folder, major, minor) &&
+        pxf_is_file(builtins))
         pxf_library_open(builtins);
     return PXF_OK;
 }
@@ -124,7 +134,8 @@ pxf_status pxf_nvrtc_version(const char *library, int *version)
 static int choose_architecture(const nvrtc *calls, int wanted)
 {
     int known[MOST_ARCHITECTURES], count = 0, best = 0;
-    if (calls->nvrtcGetNumSupportedArchs(&count) || count < 1 || count > MOST_ARCHITECTURES || calls->nvrtcGetSupportedArchs(known))
+    if (calls->nvrtcGetNumSupportedArchs(&count) || count < 1 || count > MOST_ARCHITECTURES ||
+        calls->nvrtcGetSupportedArchs(known))
         return 0;
     for (int i = 0; i < count; i++)
         if (known[i] <= wanted)
@@ -132,7 +143,8 @@ static int choose_architecture(const nvrtc *calls, int wanted)
     return wanted ? best : known[0];
 }
 
-static pxf_status fetch(nvrtcProgram program, int (*measure)(nvrtcProgram, size_t *), int (*get)(nvrtcProgram, char *), bool is_text, pxf_text *to)
+static pxf_status fetch(nvrtcProgram program, int (*measure)(nvrtcProgram, size_t *),
+                        int (*get)(nvrtcProgram, char *), bool is_text, pxf_text *to)
 {
     size_t size = 0;
     char *bytes = measure(program, &size) == 0 ? calloc(size + 1, 1) : NULL;
@@ -143,7 +155,8 @@ static pxf_status fetch(nvrtcProgram program, int (*measure)(nvrtcProgram, size_
     return got ? pxf_text_status(to) : pxf_out_of_memory();
 }
 
-static pxf_status compile(const nvrtc *calls, nvrtcProgram program, const pxf_nvrtc_job *job, int architecture, pxf_text *image)
+static pxf_status compile(const nvrtc *calls, nvrtcProgram program, const pxf_nvrtc_job *job,
+                          int architecture, pxf_text *image)
 {
     bool ptx = job->ptx || architecture / 10 < job->architecture / 10;
     char target[32];
@@ -172,9 +185,13 @@ pxf_status pxf_nvrtc_run(const pxf_nvrtc_job *job, pxf_text *image)
     PXF_TRY(load(job->library, &calls, &version));
     int architecture = choose_architecture(&calls, job->architecture);
     if (!architecture)
-        return pxf_fail(PXF_ERROR_UNSUPPORTED, "NVRTC %d cannot compile for sm_%d; install NVRTC 12 (pip install nvidia-cuda-nvrtc-cu12)", version / 1000, job->architecture);
+        return pxf_fail(
+            PXF_ERROR_UNSUPPORTED,
+            "NVRTC %d cannot compile for sm_%d; install NVRTC 12 (pip install nvidia-cuda-nvrtc-cu12)",
+            version / 1000, job->architecture);
     nvrtcProgram program;
-    if (calls.nvrtcCreateProgram(&program, job->source, job->name, job->header_count, job->header_texts, job->header_names))
+    if (calls.nvrtcCreateProgram(&program, job->source, job->name, job->header_count, job->header_texts,
+                                 job->header_names))
         return pxf_out_of_memory();
     pxf_status status = compile(&calls, program, job, architecture, image);
     calls.nvrtcDestroyProgram(&program);
@@ -186,16 +203,23 @@ static pxf_status make_generated(void *job, pxf_product *product)
     return pxf_nvrtc_run(job, &product->image);
 }
 
-pxf_status pxf_nvrtc_compile_generated(pxf_context *context, const char *library, int architecture, const char *source, pxf_product *product)
+pxf_status pxf_nvrtc_compile_generated(pxf_context *context, const char *library, int architecture,
+                                       const char *source, pxf_product *product)
 {
-    static const char *const flags[] = {"-std=c++17", "-fmad=false", NULL};
+    static const char *const flags[] = {"-std=c++17", "-fmad=false", "-default-device", "-diag-suppress=177",
+                                        NULL};
     pxf_text key = {0}, log = {0};
     pxf_file_stamp(library, &key);
     pxf_text_print(&key, "sm_%d ", architecture);
     for (int i = 0; flags[i]; i++)
         pxf_key_add(&key, flags[i]);
     pxf_key_add(&key, source);
-    pxf_nvrtc_job job = {.library = library, .architecture = architecture, .name = "pixfuse.cu", .source = source, .flags = flags, .log = &log};
+    pxf_nvrtc_job job = {.library = library,
+                         .architecture = architecture,
+                         .name = "pixfuse.cu",
+                         .source = source,
+                         .flags = flags,
+                         .log = &log};
     pxf_status status = pxf_cache_get(context, &key, make_generated, &job, product);
     pxf_text_free(&key);
     pxf_text_free(&log);

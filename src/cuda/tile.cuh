@@ -1,0 +1,112 @@
+// Tiles in shared memory, which carry a stage's input from the threads that make it to those that need it as
+// neighbours. Each channel is a plane of floats.
+#pragma once
+
+#include "cuda/block.cuh"
+
+// `corner` is where pixel (0, 0) of the image would be, so that tiles take the image's coordinates. A row
+// starts on a multiple of four pixels, which is aligned.
+struct Tile {
+    float *memory;
+    int corner, pitch, plane;
+
+    __device__ __forceinline__ float *at(int c, int x, int y) const
+    {
+        return memory + (int)((unsigned)corner + (unsigned)y * pitch + x) + c * plane;
+    }
+};
+
+struct Region {
+    int x, y, width, height;
+};
+
+// The output tile of a thread block.
+PXF_FN Region region_of(unsigned index, unsigned across, Size tile)
+{
+    return {(int)(index % across) * tile.width, (int)(index / across) * tile.height, tile.width, tile.height};
+}
+
+PXF_FN Tile make_tile(float *memory, Region region, Size room)
+{
+    return {memory, (int)-((unsigned)region.y * room.width + region.x), room.width, room.width * room.height};
+}
+
+// Shares the blocks that cover a region among the threads, leaving out those wholly outside the image.
+template <class A, class Body>
+PXF_FN void each_block(Region region, Size size, bool aligned, Body body)
+{
+    const unsigned across = (region.width + A::N - 1U) / A::N,
+                   count = across * ((region.height + A::M - 1U) / A::M);
+#if PXF_ON_GPU
+    __builtin_assume(threadIdx.x < THREADS);
+#endif
+    PXF_UNROLL_BY(1)
+    for (unsigned item = threadIdx.x; item < count; item += THREADS) {
+        const unsigned row = item / across;
+        const int x = region.x + (item - row * across) * A::N, y = region.y + row * A::M;
+        if ((unsigned)x < (unsigned)size.width && y > -A::M && y < size.height)
+            body(A{x, y, aligned && x + A::N <= size.width});
+    }
+}
+
+template <class A, class B>
+PXF_FN void put(Tile tile, A at, const B &block)
+{
+    PXF_EACH (c, B::C)
+        PXF_EACH (j, B::H) {
+            float *to = tile.at(c, at.x, at.y) + j * tile.pitch;
+            const auto &row = block.v[j];
+            PXF_EACH (i, B::W) {
+                if constexpr (B::W % 4 != 0)
+                    to[i] = row[i][c];
+                else if (i % 4 == 0)
+                    *(float4 *)(to + i) = make_float4(row[i][c], row[i + 1][c], row[i + 2][c], row[i + 3][c]);
+            }
+        }
+}
+
+// One channel of one row: the area's columns, and RADIUS more on each side.
+template <int RADIUS, class A>
+PXF_FN void get(const float *core, float (&row)[A::W + 2 * RADIUS])
+{
+    constexpr int BEFORE = A::LEFT + RADIUS, COUNT = A::W + 2 * RADIUS, SPARE = -BEFORE & 3;
+    if constexpr (A::N % 4 != 0) {
+        PXF_EACH (i, COUNT)
+            row[i] = core[i - BEFORE];
+    } else {
+        PXF_EACH (k, (SPARE + COUNT + 3) / 4) {
+            const float4 got = ((const float4 *)(core - BEFORE - SPARE))[k];
+            PXF_EACH (i, 4)
+                if (4 * k + i >= SPARE && 4 * k + i < SPARE + COUNT)
+                    row[4 * k + i - SPARE] = i == 0 ? got.x : i == 1 ? got.y : i == 2 ? got.z : got.w;
+        }
+    }
+}
+
+// Ends the filling of a tile. Where it reaches past the image, gives the RX columns and RY
+// rows beyond the edge the stage's border: the tile's makers know nothing of that.
+template <int RX, int RY, int C, bool MIRROR>
+PXF_FN void finish_tile(Tile tile, Region region, Size size)
+{
+    __syncthreads();
+    const int x = region.x, y = region.y, rows = region.height;
+    const int right = x + tile.pitch, bottom = y + rows;
+    if ((!RX || (x >= 0 && right <= size.width)) && (!RY || (y >= 0 && bottom <= size.height)))
+        return;
+    const int sides = 2 * RX * rows;
+    for (int item = threadIdx.x; item < sides + 2 * RY * tile.pitch; item += THREADS) {
+        const bool side = item < sides;
+        const int radius = side ? RX : RY, across = side ? item / rows : (item - sides) / tile.pitch;
+        const int outside =
+            across < radius ? across - radius : across - radius + (side ? size.width : size.height);
+        const int to_x = side ? outside : x + (item - sides) % tile.pitch,
+                  to_y = side ? y + item % rows : outside;
+        const int from_x = MIRROR ? pxf_mirror(to_x, size.width) : pxf_clamp_index(to_x, size.width);
+        const int from_y = MIRROR ? pxf_mirror(to_y, size.height) : pxf_clamp_index(to_y, size.height);
+        if (min(to_x, from_x) >= x && max(to_x, from_x) < right && min(to_y, from_y) >= y &&
+            max(to_y, from_y) < bottom && (!side || to_y == from_y))
+            PXF_EACH (c, C)
+                *tile.at(c, to_x, to_y) = *tile.at(c, from_x, from_y);
+    }
+    __syncthreads();
+}

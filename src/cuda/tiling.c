@@ -1,0 +1,325 @@
+/* What a generated pass can hold, and how it is laid over threads and shared memory. */
+#include "cuda/tiling.h"
+
+#include "cuda/pass.h"
+#include "filters/sampling.h"
+
+#define BIT(shape) (1U << PXF_SHAPE_##shape)
+
+enum {
+    PLAIN = BIT(LOAD) | BIT(AFFINE) | BIT(POINT), /* cheap to evaluate at any pixel */
+    FLAT = PLAIN | BIT(UPSAMPLE),
+    WIDEST_TILED_WINDOW = 12,
+    WIDEST_CHAINED_HALO = 8, /* beyond it, computing the halo costs more than a trip through memory */
+    LEAST_WIDTH = 32,
+    LEAST_HEIGHT = 4,
+};
+
+static const pxf_stage *input_of(const pxf_part *part, const pxf_stage *stage, int k)
+{
+    return &part->stages[PXF_STAGE_OF(stage->in[k])];
+}
+
+static bool repeats_input(const pxf_stage *stage, int k)
+{
+    return k > 0 && PXF_STAGE_OF(stage->in[k]) == PXF_STAGE_OF(stage->in[k - 1]);
+}
+
+static unsigned shapes_behind(const pxf_part *part, const pxf_stage *stage)
+{
+    unsigned shapes = 0;
+    for (int k = 0; k < stage->inputs; k++)
+        if (!repeats_input(stage, k))
+            shapes |= 1U << input_of(part, stage, k)->shape | shapes_behind(part, input_of(part, stage, k));
+    return shapes;
+}
+
+/* The most inputs that `count` neighbouring outputs of a RESAMPLE read, with room to start and end on a
+ * vector. */
+static int64_t resample_extent(const pxf_stage *stage, int count)
+{
+    const pxf_axis *axis = &stage->resample;
+    double scale = pxf_axis_scale(axis) / (axis->upsampled ? 2 : 1);
+    int64_t extent =
+        PXF_MIN((int64_t)(scale * (count + axis->upsampled)) + pxf_axis_taps(axis) + 2, axis->in_size);
+    return PXF_ROUND_UP(extent + (stage->axis ? 0 : 7), 8);
+}
+
+static const char *why_cut_resample(const pxf_stage *stage, const pxf_reach *reach)
+{
+    enum { MOST_FLOATS = 4096 };
+    const pxf_stage *first = reach->producer;
+    if (!(reach->shapes & ~FLAT))
+        return NULL;
+    if (first->shape != PXF_SHAPE_RESAMPLE || first->axis == stage->axis || reach->spatial > 1)
+        return "a resize needs its input in memory";
+    int64_t least = stage->axis ? resample_extent(stage, LEAST_HEIGHT) * LEAST_WIDTH
+                                : resample_extent(stage, LEAST_WIDTH) * LEAST_HEIGHT;
+    if (stage->resample.border == PXF_BORDER_MIRROR || least * stage->inputs > MOST_FLOATS)
+        return "the resize shrinks too much for shared memory";
+    return NULL;
+}
+
+static const char *why_cut_window(const pxf_stage *stage, const pxf_reach *reach)
+{
+    bool across = stage->shape == PXF_SHAPE_SEPARABLE && stage->axis == 0;
+    bool second_axis = across && reach->producer->shape == PXF_SHAPE_SEPARABLE && reach->producer->axis == 1;
+    if (reach->shapes & BIT(RESAMPLE))
+        return "a window cannot follow a resize in shared memory";
+    if (!(reach->shapes & ~PLAIN) || (second_axis && reach->spatial == 1 && !(reach->shapes & BIT(UPSAMPLE))))
+        return NULL;
+    if (stage->radius + (across ? reach->halo_x : PXF_MAX(reach->halo_x, reach->halo_y)) >
+        WIDEST_CHAINED_HALO)
+        return "the windows together would reach too far for shared memory";
+    return reach->spatial >= 3 + second_axis ? "it holds as many windows as shared memory should" : NULL;
+}
+
+const char *pxf_cuda_why_cut(const pxf_stage *stage, const pxf_reach *reach)
+{
+    if (reach->stages > 16)
+        return "it holds as many stages as one kernel should";
+    switch (stage->shape) {
+    case PXF_SHAPE_UPSAMPLE:
+        return reach->shapes & ~PLAIN ? "chroma is filtered on its own grid before it is upsampled" : NULL;
+    case PXF_SHAPE_DOWNSAMPLE:
+        return reach->shapes & BIT(RESAMPLE) ? "chroma is downsampled after a resize" : NULL;
+    case PXF_SHAPE_GATHER:
+        return reach->shapes & ~FLAT ? "the next stage may read any pixel" : NULL;
+    case PXF_SHAPE_RESAMPLE:
+        return why_cut_resample(stage, reach);
+    case PXF_SHAPE_SEPARABLE:
+    case PXF_SHAPE_WINDOW:
+        return why_cut_window(stage, reach);
+    default: {
+        bool joins = stage->shape == PXF_SHAPE_POINT && stage->inputs > stage->outputs;
+        bool large = reach->spatial > 2 || (reach->shapes & BIT(WINDOW) && reach->halo_x > 4) ||
+                     (reach->spatial && reach->stages > 8);
+        return joins && large ? "two branches would need too much shared memory" : NULL;
+    }
+    }
+}
+
+bool pxf_reads_tile(const pxf_part *part, const pxf_stage *stage)
+{
+    if (stage->shape == PXF_SHAPE_RESAMPLE)
+        return shapes_behind(part, stage) & BIT(RESAMPLE);
+    if (stage->shape == PXF_SHAPE_SEPARABLE)
+        return stage->axis == 0 || shapes_behind(part, stage) & ~PLAIN;
+    return stage->shape == PXF_SHAPE_WINDOW && stage->radius <= WIDEST_TILED_WINDOW;
+}
+
+int pxf_widest_pixel(const pxf_part *part, const pxf_stage *stage)
+{
+    bool access = stage->shape == PXF_SHAPE_LOAD || stage->shape == PXF_SHAPE_STORE;
+    int bytes = access ? stage->channel->step * pxf_sample_bytes(stage->channel->sample) : 1;
+    for (int k = 0; k < stage->inputs; k++)
+        if (!repeats_input(stage, k))
+            bytes = PXF_MAX(bytes, pxf_widest_pixel(part, input_of(part, stage, k)));
+    return bytes;
+}
+
+typedef struct planner {
+    const pxf_part *part;
+    pxf_tiling *tiling;
+    uint32_t phases_of[PXF_MOST_PART_STAGES]; /* which phases make each stage's block */
+    unsigned shapes[PXF_MOST_PHASES];         /* and which shapes those are, with an UPSAMPLE behind them */
+} planner;
+
+/* The block that suits a stage which reads neighbours: wide where that gives vectors, tall where rows are
+ * shared. */
+static void suit_block(const pxf_part *part, const pxf_stage *stage, int *x, int *y)
+{
+    bool tiled = pxf_reads_tile(part, stage);
+    int channels = stage->outputs, bytes = pxf_widest_pixel(part, stage);
+    *x = 4;
+    *y = 1;
+    if (stage->shape == PXF_SHAPE_GATHER) {
+        *x = 1;
+        *y = stage->method == PXF_BICUBIC ? 1 : 4;
+    } else if (stage->shape == PXF_SHAPE_RESAMPLE) {
+        *x = stage->axis == 0 || (!tiled && bytes > 8) ? 1 : 4;
+        *y = stage->axis == 0 ? 4 : 1;
+    } else if (stage->shape == PXF_SHAPE_WINDOW) {
+        *x = tiled ? 4 : 1;
+        *y = stage->radius == 1 && channels == 1 ? 2 : 1;
+    } else if (stage->axis == 0) {
+        *y = channels == 1 ? 2 : 1;
+    } else {
+        *x = tiled ? 4 : 4 / channels;
+        *y = tiled ? (channels > 2 ? 2 : 4) : stage->radius > (stage->constants[0] == PXF_EQUAL_WEIGHTS ? 8 : 3) ? 16 : 8;
+    }
+}
+
+static void choose_block(planner *p, int index)
+{
+    const pxf_part *part = p->part;
+    pxf_phase *phase = &p->tiling->phases[index];
+    int bytes = 1, channels = 1, x = 0, y = 0;
+    for (int i = 0; i < part->stage_count; i++) {
+        const pxf_stage *stage = &part->stages[i];
+        if (!(p->phases_of[i] >> index & 1))
+            continue;
+        p->shapes[index] |= 1U << stage->shape;
+        bytes = PXF_MAX(bytes, pxf_widest_pixel(part, stage));
+        channels = PXF_MAX(channels, stage->outputs);
+        if (stage->shape == PXF_SHAPE_DOWNSAMPLE) {
+            phase->left |= stage->sub_x > 1 && stage->site_x == 0;
+            phase->top |= stage->sub_y > 1 && stage->site_y == 0;
+        } else if (stage->shape >= PXF_SHAPE_SEPARABLE) {
+            int own_x, own_y;
+            suit_block(part, stage, &own_x, &own_y);
+            x = x ? PXF_MIN(x, own_x) : own_x;
+            y = y ? PXF_MIN(y, own_y) : own_y;
+        }
+    }
+    if (!x) { /* about 16 bytes of each row */
+        x = index > 0 ? 4 : bytes * channels == 1 ? 16 : bytes < 4 ? 8 : bytes < 8 ? 4 : 2;
+        y = 2;
+    }
+    bool halves = p->shapes[index] & BIT(DOWNSAMPLE);
+    phase->block_x = halves ? PXF_MAX(x, 2) : x;
+    phase->block_y = halves ? 2 : y;
+}
+
+static pxf_status find_phases(planner *p)
+{
+    const pxf_part *part = p->part;
+    pxf_tiling *tiling = p->tiling;
+    tiling->phases[tiling->phase_count++].reader = -1;
+    for (int i = part->stage_count - 1; i >= 0; i--) {
+        const pxf_stage *stage = &part->stages[i];
+        p->phases_of[i] |= stage->shape == PXF_SHAPE_STORE;
+        uint32_t inputs_in = p->phases_of[i];
+        if (pxf_reads_tile(part, stage)) {
+            if (tiling->phase_count == PXF_MOST_PHASES)
+                return pxf_fail(PXF_ERROR_LIMIT, "a pass has more than %d windows", PXF_MOST_PHASES);
+            inputs_in = 1U << tiling->phase_count;
+            tiling->phases[tiling->phase_count++].reader = i;
+            tiling->stretchy |= stage->shape == PXF_SHAPE_RESAMPLE;
+        } else if (stage->shape == PXF_SHAPE_UPSAMPLE || stage->shape >= PXF_SHAPE_SEPARABLE) {
+            inputs_in = 0;
+        }
+        for (int k = 0; k < stage->inputs; k++)
+            p->phases_of[PXF_STAGE_OF(stage->in[k])] |= inputs_in;
+    }
+    for (int index = 0; index < tiling->phase_count; index++)
+        choose_block(p, index);
+    return PXF_OK;
+}
+
+/* A window's tile covers what each phase that uses the window needs. */
+static void cover_readers(const planner *p, int index, int width)
+{
+    pxf_phase *phase = &p->tiling->phases[index];
+    const pxf_stage *stage = &p->part->stages[phase->reader];
+    bool window = stage->shape == PXF_SHAPE_WINDOW;
+    int across = window || stage->axis == 0 ? stage->radius : 0,
+        down = window || stage->axis ? stage->radius : 0;
+    int bottom = 0;
+    phase->halo_x = phase->halo_y = 0;
+    for (int u = 0; u < index; u++) {
+        const pxf_phase *user = &p->tiling->phases[u];
+        if (!(p->phases_of[phase->reader] >> u & 1))
+            continue;
+        phase->halo_x = PXF_MAX(phase->halo_x, user->halo_x + PXF_ROUND_UP(across + user->left, 4));
+        phase->halo_y = PXF_MAX(phase->halo_y, user->halo_y + user->top + down);
+        bottom = PXF_MAX(bottom, user->rows - user->halo_y + down);
+    }
+    bool pairs = p->shapes[index] & BIT(UPSAMPLE); /* its blocks start on even rows */
+    phase->halo_y += pairs && phase->halo_y % 2;
+    phase->columns = width + 2 * phase->halo_x;
+    phase->rows = phase->halo_y + bottom;
+}
+
+/* Tall blocks become as short as they can without being more, so that few rows are wasted. */
+static int even_out(int rows, int block)
+{
+    return block < 8 ? block : PXF_ROUND_UP(PXF_DIVIDE_UP(rows, PXF_MAX((rows + block / 4) / block, 1)), 2);
+}
+
+/* Lays out the windows' tiles for an output tile. Returns their floats. */
+static int lay_out_windows(const planner *p, pxf_tiling *tiling, int width, int height)
+{
+    int floats = 0;
+    tiling->width = tiling->phases[0].columns = width;
+    tiling->height = tiling->phases[0].rows = height;
+    for (int index = 1; index < tiling->phase_count; index++) {
+        pxf_phase *phase = &tiling->phases[index];
+        const pxf_stage *stage = &p->part->stages[phase->reader];
+        if (stage->shape == PXF_SHAPE_RESAMPLE)
+            continue;
+        cover_readers(p, index, width);
+        phase->block_y = even_out(phase->rows, phase->block_y);
+        phase->rows = PXF_ROUND_UP(phase->rows, phase->block_y);
+        phase->offset = floats;
+        floats += phase->columns * phase->rows * stage->inputs;
+    }
+    return floats;
+}
+
+/* Puts the RESAMPLEs' tiles behind the first `floats`. Returns the total. */
+static int64_t lay_out_resamples(const pxf_part *part, pxf_tiling *tiling, int64_t floats)
+{
+    for (int index = 1; index < tiling->phase_count; index++) {
+        pxf_phase *phase = &tiling->phases[index];
+        const pxf_stage *stage = &part->stages[phase->reader];
+        if (stage->shape != PXF_SHAPE_RESAMPLE)
+            continue;
+        phase->halo_x = 4 * tiling->phases[0].left;
+        phase->halo_y = 4 * tiling->phases[0].top;
+        int width = tiling->width + phase->halo_x, height = tiling->height + phase->halo_y;
+        phase->columns = stage->axis ? width : (int)resample_extent(stage, width);
+        phase->rows = stage->axis ? (int)resample_extent(stage, height) : height;
+        phase->offset = (int)floats;
+        floats += (int64_t)phase->columns * phase->rows * stage->inputs;
+    }
+    return floats;
+}
+
+/* Halves a tile, keeping it several times as wide as tall. False if it is as small as can be. */
+static bool shrink(int *width, int *height, int least_height)
+{
+    bool narrow = *width > LEAST_WIDTH && (*width > 4 * *height || *height <= least_height);
+    if (!narrow && *height <= least_height)
+        return false;
+    *(narrow ? width : height) /= 2;
+    return true;
+}
+
+pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_tiling *tiling)
+{
+    planner p = {.part = part, .tiling = tiling};
+    *tiling = (pxf_tiling){0};
+    if (part->stage_count > PXF_MOST_PART_STAGES)
+        return pxf_fail(PXF_ERROR_LIMIT, "a pass has more than %d stages", PXF_MOST_PART_STAGES);
+    PXF_TRY(find_phases(&p));
+    const pxf_phase last = tiling->phases[0];
+    if (tiling->phase_count == 1) { /* a block for each thread, and a row of blocks for each warp */
+        lay_out_windows(&p, tiling, 32 * last.block_x, PXF_PASS_THREADS / 32 * last.block_y);
+        return PXF_OK;
+    }
+
+    /* Several thread blocks share a multiprocessor, so that one computes while another waits. */
+    int budget = PXF_MAX(card->shared_per_multiprocessor / 5, 24 << 10) / (int)sizeof(float);
+    int width = 128, height = 32, least_height = PXF_MAX(LEAST_HEIGHT, last.block_y), floats;
+    const pxf_tiling blocks = *tiling;
+    do {
+        *tiling = blocks;
+        floats = lay_out_windows(&p, tiling, width, height);
+    } while (floats > budget && shrink(&width, &height, least_height));
+
+    int64_t total;
+    bool too_few;
+    do {
+        total = lay_out_resamples(part, tiling, floats);
+        int64_t tiles =
+            (int64_t)PXF_DIVIDE_UP(part->width, tiling->width) * PXF_DIVIDE_UP(part->height, tiling->height);
+        too_few = tiles < 3 * card->multiprocessors && tiling->width * tiling->height > 512 &&
+                  !part->stages[tiling->phases[1].reader].resample.boxed;
+    } while (tiling->stretchy && (total > budget || too_few) &&
+             shrink(&tiling->width, &tiling->height, least_height));
+    if (total * (int64_t)sizeof(float) > card->shared_per_block)
+        return pxf_fail(PXF_ERROR_LIMIT, "a pass needs more shared memory than the card has");
+    tiling->shared_floats = (int)total;
+    return PXF_OK;
+}

@@ -1,0 +1,28 @@
+// Computes resampling weights on the device, where a new size or a thousand new boxes cost one small launch.
+// Weights in cuda/shapes.cuh reads them.
+#pragma once
+
+#include "cuda/weights.h"
+#include "filters/sampling.h"
+
+// A thread for each position; blockIdx.y is the axis, and blockIdx.z the item.
+extern "C" __global__ void weights(const pxf_weights_argument argument)
+{
+    pxf_weights_job job = argument.jobs[0];
+    PXF_UNROLL
+    for (unsigned k = 1; k < PXF_AXES_A_LAUNCH; k++)
+        if (k == blockIdx.y)
+            job = argument.jobs[k];
+    if (argument.boxes) {
+        const int *box = argument.boxes + 4 * blockIdx.z + job.along_y;
+        job.axis = pxf_axis_for_box(job.axis, box[0], box[2]);
+    }
+    const int size = pxf_axis_size(&job.axis), position = blockIdx.x * blockDim.x + threadIdx.x;
+    if (position >= size)
+        return;
+    int2 *spans = (int2 *)(argument.tables + blockIdx.z * argument.item_bytes + job.offset);
+    int start;
+    const int count =
+        pxf_axis_row(&job.axis, position, &start, (float *)(spans + size) + position, size, job.taps);
+    spans[position] = make_int2(start, count);
+}
