@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define QUESTIONS_FILE "pixfuse-questions"
+#define QUIET "-diag-suppress=47,177,550" /* about macros that are defined again, and what is not used */
 
 typedef struct job {
     const pxf_source *source;
@@ -66,7 +67,7 @@ static pxf_status run_nvrtc(job *work, pxf_text *flags, const char *text, bool p
         add_flag(flags, "-I", work->toolkit);
         pxf_text_print(flags, "-I%s/cccl%c", work->toolkit, '\0');
     }
-    add_flag(flags, "-diag-suppress=177,550", ""); /* what is not used */
+    add_flag(flags, QUIET, "");
     PXF_TRY(split_flags(flags, list));
     pxf_nvrtc_job run = {.library = work->tools->nvrtc, .architecture = work->tools->architecture, .ptx = ptx, .name = "pixfuse-module.cu", .source = text, .flags = list,
                          .header_names = names, .header_texts = texts, .header_count = pxf_standard_headers(names, texts), .log = &work->log};
@@ -80,13 +81,27 @@ static pxf_status run_nvcc(job *work, pxf_text *flags, const char *text, bool pt
     add_flag(flags, ptx ? "-ptx" : "-cubin", "");
     add_flag(flags, "--expt-relaxed-constexpr", "");
     add_flag(flags, "--extended-lambda", "");
-    add_flag(flags, "-diag-suppress=177,550", "");
+    add_flag(flags, QUIET, "");
     PXF_TRY(split_flags(flags, list));
     for (int i = 0; list[i]; i++)
         if (strpbrk(list[i], strncmp(list[i], "-I", 2) == 0 ? "$`\"\\,\n" : "$`\"\\'\n;&|<>()"))
             return pxf_fail(PXF_ERROR_ARGUMENT, "%s needs nvcc, which would hand '%s' to a shell; use a plainer name", work->source->files[0].path, list[i]);
     pxf_text_print(&product->files, "%s\n", work->nvcc);
     return pxf_command_run(&(pxf_command){work->nvcc, "module.cu", text, list, &work->log}, product);
+}
+
+/* Leaves out the warnings before the first error, which could crowd it out of the message. */
+static pxf_status report_errors(const pxf_text *log)
+{
+    const char *error = log->data ? strstr(log->data, "error") : NULL;
+    if (!error)
+        return PXF_ERROR_COMPILE;
+    while (error > log->data && error[-1] != '\n')
+        error--;
+    int length = (int)strlen(error);
+    while (length > 0 && error[length - 1] == '\n')
+        length--;
+    return pxf_fail(PXF_ERROR_COMPILE, "%.*s", length, error);
 }
 
 /* Compiles the source with `appendix` behind it. */
@@ -100,7 +115,7 @@ static pxf_status run(job *work, const pxf_text *appendix, bool ptx, pxf_product
     pxf_status status = appendix->failed || text.failed ? pxf_out_of_memory() : (work->with_nvcc ? run_nvcc : run_nvrtc)(work, &flags, text.data, ptx, product);
     pxf_text_free(&flags);
     pxf_text_free(&text);
-    return status;
+    return status == PXF_ERROR_COMPILE ? report_errors(&work->log) : status;
 }
 
 static bool log_has(const job *work, const char *words)
@@ -272,7 +287,7 @@ pxf_status pxf_source_compile(const pxf_source *source, const pxf_toolchain *too
     pxf_file_stamp(tools->nvrtc, &key);
     find_toolkit(&work, &key);
     list_flags(&work, &key);
-    pxf_source_key(source, &key);
+    pxf_key_add(&key, source->text.data);
     for (const char *const *instance = tools->instances; *instance; instance++)
         pxf_key_add(&key, *instance);
     pxf_status status = pxf_cache_get(tools->context, &key, make, &work, product);

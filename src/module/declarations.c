@@ -185,7 +185,8 @@ static bool is_in_scope(const function *it, const char *name)
 /* How well a declaration fits a kernel, among overloads, namespaces and the branches of conditionals; 0 if not at all. */
 static int fit(const function *it, const pxf_signature *kernel, written *parameters)
 {
-    if (!it->is_kernel || !is_base_of(it->name, kernel->id.name) || read_parameters(it, parameters) != kernel->parameter_count)
+    bool is_instantiation = pxf_token_is(it->start, "template") && !pxf_token_is(it->start + 1, "<");
+    if (!it->is_kernel || is_instantiation || !is_base_of(it->name, kernel->id.name) || read_parameters(it, parameters) != kernel->parameter_count)
         return 0;
     int score = 1 + (it->body != NULL) + 2 * is_in_scope(it, kernel->id.name);
     for (int i = 0; i < kernel->parameter_count; i++) {

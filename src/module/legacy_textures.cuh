@@ -35,11 +35,11 @@ template <> struct pxf_floats<1> { typedef float type; };
 template <> struct pxf_floats<2> { typedef float2 type; };
 template <> struct pxf_floats<4> { typedef float4 type; };
 
-template <class T> __device__ char (&pxf_lanes(int, decltype(T::x) *lane = 0))[sizeof(T) / sizeof(*lane)];
-template <class T> __device__ char (&pxf_lanes(long))[1];
+template <class T, class = void> struct pxf_lanes { enum { count = 1 }; };
+template <class T> struct pxf_lanes<T, decltype(void(sizeof(T::x)))> { enum { count = sizeof(T) / sizeof(T::x) }; };
 
 template <class T, int mode> struct pxf_texel { typedef T type; };
-template <class T> struct pxf_texel<T, 1> : pxf_floats<sizeof(pxf_lanes<T>(0))> {};
+template <class T> struct pxf_texel<T, 1> : pxf_floats<pxf_lanes<T>::count> {};
 
 #define PXF_LEGACY_READ(name, parameters, ...) \
     template <class T, int mode> __device__ inline typename pxf_texel<T, mode>::type name parameters \

@@ -195,6 +195,12 @@ static pxf_status write_define(pxf_text *out, const char *define)
     return PXF_OK;
 }
 
+/* The text is a cache's key, so it must change with any header, and with where one is found. */
+static void list_header(pxf_text *out, const pxf_source_file *file)
+{
+    pxf_text_print(out, "// header %llx: %zu bytes, %llx\n", (unsigned long long)pxf_hash(file->path, strlen(file->path)), file->text.length, (unsigned long long)pxf_hash(file->text.data, file->text.length));
+}
+
 pxf_status pxf_source_open(const char *name, const char *text, const char *const *folders, const char *const *defines, pxf_source *source)
 {
     *source = (pxf_source){.folders = folders};
@@ -221,6 +227,8 @@ pxf_status pxf_source_open(const char *name, const char *text, const char *const
     for (; *defines; defines++)
         PXF_TRY(write_define(&source->text, *defines));
     PXF_TRY(write_file(source, 0, 0));
+    for (int i = 1; i < source->file_count; i++)
+        list_header(&source->text, &source->files[i]);
     return pxf_text_status(&source->text);
 }
 
@@ -236,12 +244,4 @@ void pxf_source_close(pxf_source *source)
     pxf_text_free(&source->text);
 }
 
-void pxf_source_key(const pxf_source *source, pxf_text *key)
-{
-    pxf_key_add(key, source->text.data);
-    for (int i = 1; i < source->file_count; i++) {
-        const pxf_source_file *file = &source->files[i];
-        pxf_key_add(key, file->path);
-        pxf_text_print(key, "%zu %llx\n", file->text.length, (unsigned long long)pxf_hash(file->text.data, file->text.length));
-    }
-}
+

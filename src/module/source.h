@@ -21,7 +21,7 @@ typedef struct pxf_source {
     const char *const *folders; /* ends with NULL */
     pxf_path folder;            /* of the first file */
     bool computed_includes;     /* a macro names a header, so `files` may not be all */
-    pxf_text text;              /* for the compiler */
+    pxf_text text;              /* for the compiler; it also changes whenever a header does */
 } pxf_source;
 
 /* Finds the headers, and fills in `text`: the defines, then the source with old CUDA's textures rewritten. Both lists end
@@ -29,8 +29,7 @@ typedef struct pxf_source {
 pxf_status pxf_source_open(const char *name, const char *text, const char *const *folders, const char *const *defines, pxf_source *source);
 void pxf_source_close(pxf_source *source);
 
-/* Appends what the source and its headers hold to a cache key. */
-void pxf_source_key(const pxf_source *source, pxf_text *key);
+
 
 /* declarations.c */
 

@@ -24,17 +24,17 @@ typedef unsigned long long uint64_t, uintptr_t;
 #define INT64_MAX 9223372036854775807ll
 #define UINT64_MAX 18446744073709551615ull
 #define CHAR_BIT 8
-#define UCHAR_MAX UINT8_MAX
-#define SHRT_MIN INT16_MIN
-#define SHRT_MAX INT16_MAX
-#define USHRT_MAX UINT16_MAX
-#define INT_MIN INT32_MIN
-#define INT_MAX INT32_MAX
-#define UINT_MAX UINT32_MAX
-#define LLONG_MIN INT64_MIN
-#define LLONG_MAX INT64_MAX
-#define ULLONG_MAX UINT64_MAX
-#define SIZE_MAX UINT64_MAX
+#define UCHAR_MAX 255
+#define SHRT_MIN (-32768)
+#define SHRT_MAX 32767
+#define USHRT_MAX 65535
+#define INT_MIN (-2147483647 - 1)
+#define INT_MAX 2147483647
+#define UINT_MAX 4294967295u
+#define LLONG_MIN (-9223372036854775807ll - 1)
+#define LLONG_MAX 9223372036854775807ll
+#define ULLONG_MAX 18446744073709551615ull
+#define SIZE_MAX 18446744073709551615ull
 
 #define FLT_MIN 1.17549435e-38f
 #define FLT_MAX 3.40282347e+38f
@@ -43,8 +43,8 @@ typedef unsigned long long uint64_t, uintptr_t;
 #define DBL_MAX 1.7976931348623157e+308
 #define DBL_EPSILON 2.2204460492503131e-16
 #ifndef INFINITY
-#define INFINITY __builtin_huge_valf()
-#define NAN __builtin_nanf("")
+#define INFINITY ((float)(1e300 * 1e300))
+#define NAN (-(INFINITY * 0.0f))
 #endif
 
 #define M_E 2.7182818284590452354
@@ -60,11 +60,12 @@ typedef unsigned long long uint64_t, uintptr_t;
 
 namespace std
 {
+using ::abs, ::fabs, ::fmin, ::fmax, ::fmod, ::fma, ::floor, ::ceil, ::round, ::trunc, ::rint, ::lround,
+    ::copysign;
 using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::intptr_t, ::ptrdiff_t, ::size_t;
-using ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t;
-using ::abs, ::fabs, ::fmin, ::fmax, ::fmod, ::fma, ::floor, ::ceil, ::round, ::trunc, ::rint, ::lround, ::copysign;
-using ::sqrt, ::cbrt, ::hypot, ::pow, ::exp, ::exp2, ::log, ::log2, ::log10, ::erf;
-using ::sin, ::cos, ::tan, ::asin, ::acos, ::atan, ::atan2, ::sinh, ::cosh, ::tanh;
 using ::isnan, ::isinf, ::isfinite, ::memcpy, ::memset, ::printf;
+using ::sin, ::cos, ::tan, ::asin, ::acos, ::atan, ::atan2, ::sinh, ::cosh, ::tanh;
+using ::sqrt, ::cbrt, ::hypot, ::pow, ::exp, ::exp2, ::log, ::log2, ::log10, ::erf;
+using ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t;
 } // namespace std
 #endif
