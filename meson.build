@@ -42,4 +42,6 @@ command = executable(
 
 if get_option('tests')
   subdir('tests')
+  subdir('examples')
+  subdir('bench')
 endif

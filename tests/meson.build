@@ -13,6 +13,10 @@ test_environment = environment({
 # Tests of the public interface, which link the shared library, and tests that reach inside it.
 public_tests = [
   'cpu',
+  'copies',
+  'kernels',
+  'stages',
+  'textures',
   'denoise',
   'format',
   'measure',
@@ -20,6 +24,7 @@ public_tests = [
   'select',
 ]
 internal_tests = [
+  'cuda',
   'fusion',
 ]
 

@@ -1,0 +1,1 @@
+executable('bench_launch', 'launch.c', dependencies: pixfuse_internal_dep)
