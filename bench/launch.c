@@ -1,5 +1,5 @@
-/* What the library costs around a user's kernel, beside the bare driver in the same run: a launch, loading a cached
- * module, and copies from and to ordinary memory. Needs a GPU. */
+/* What the library costs around a user's kernel, beside the bare driver in the same run: a launch, loading a
+ * cached module, and copies from and to ordinary memory. Needs a GPU. */
 #include "raw/module.h"
 
 #include <stdio.h>
@@ -52,16 +52,21 @@ static void launch(rig *it, int way)
     int side = SIDE;
     float gain = 2;
     if (way == BARE)
-        it->cuda->driver.cuLaunchKernel(it->function, SIDE / 32, SIDE / 8, 1, 32, 8, 1, 0, pxf_cuda_stream(it->cuda), (void *[]){&it->pointers[0], &it->pointers[1], &side, &side, &gain}, NULL);
+        it->cuda->driver.cuLaunchKernel(
+            it->function, SIDE / 32, SIDE / 8, 1, 32, 8, 1, 0, pxf_cuda_stream(it->cuda),
+            (void *[]){&it->pointers[0], &it->pointers[1], &side, &side, &gain}, NULL);
     else if (way == POINTERS)
-        check(PXF_LAUNCH(it->context, it->kernel, &shape, it->pointers[0], it->pointers[1], side, side, gain));
+        check(
+            PXF_LAUNCH(it->context, it->kernel, &shape, it->pointers[0], it->pointers[1], side, side, gain));
     else
-        check(PXF_LAUNCH(it->context, it->kernel, way == DEFAULT_GRID ? NULL : &shape, it->images[0], it->images[1], side, side, gain));
+        check(PXF_LAUNCH(it->context, it->kernel, way == DEFAULT_GRID ? NULL : &shape, it->images[0],
+                         it->images[1], side, side, gain));
 }
 
 static void time_launches(rig *it)
 {
-    static const char *const names[WAYS] = {"cuLaunchKernel", "checked, images", "checked, default grid", "checked, pointers", "checked, context not current"};
+    static const char *const names[WAYS] = {"cuLaunchKernel", "checked, images", "checked, default grid",
+                                            "checked, pointers", "checked, context not current"};
     double times[WAYS][ROUNDS];
     CUcontext popped;
     for (int round = 0; round < ROUNDS; round++)
@@ -77,7 +82,8 @@ static void time_launches(rig *it)
             check(pxf_context_finish(it->context));
         }
     for (int way = 0; way < WAYS; way++)
-        printf("launch  %-30s %7.3f us  %+.3f\n", names[way], median(times[way], ROUNDS), median(times[way], ROUNDS) - median(times[BARE], ROUNDS));
+        printf("launch  %-30s %7.3f us  %+.3f\n", names[way], median(times[way], ROUNDS),
+               median(times[way], ROUNDS) - median(times[BARE], ROUNDS));
 }
 
 /* cudaMemcpy() is the driver's copy and then a wait. */
@@ -89,9 +95,12 @@ static double time_copy(const rig *it, pxf_image image, void *host, size_t bytes
     for (int round = 0; round < COPY_ROUNDS; round++) {
         double start = pxf_seconds();
         if (bare)
-            it->cuda->driver.cuMemcpyAsync((uintptr_t)(upload ? device.data[0] : host), (uintptr_t)(upload ? host : device.data[0]), bytes, pxf_cuda_stream(it->cuda));
+            it->cuda->driver.cuMemcpyAsync((uintptr_t)(upload ? device.data[0] : host),
+                                           (uintptr_t)(upload ? host : device.data[0]), bytes,
+                                           pxf_cuda_stream(it->cuda));
         else
-            check(upload ? pxf_image_upload(it->context, image, &planes) : pxf_image_download(it->context, image, &planes));
+            check(upload ? pxf_image_upload(it->context, image, &planes)
+                         : pxf_image_download(it->context, image, &planes));
         check(pxf_context_finish(it->context));
         times[round] = pxf_seconds() - start;
     }
@@ -100,7 +109,9 @@ static double time_copy(const rig *it, pxf_image image, void *host, size_t bytes
 
 static void time_copies(const rig *it)
 {
-    static const pxf_image_desc descs[] = {{PXF_FORMAT_GRAY, 640, 480}, {PXF_FORMAT_NV12, 1280, 720}, {PXF_FORMAT_NV12, 1920, 1080}, {PXF_FORMAT_RGBA, 1920, 1080}, {PXF_FORMAT_RGB24, 3840, 2160}, {PXF_FORMAT_RGBAF32, 3840, 2160}};
+    static const pxf_image_desc descs[] = {{PXF_FORMAT_GRAY, 640, 480},    {PXF_FORMAT_NV12, 1280, 720},
+                                           {PXF_FORMAT_NV12, 1920, 1080},  {PXF_FORMAT_RGBA, 1920, 1080},
+                                           {PXF_FORMAT_RGB24, 3840, 2160}, {PXF_FORMAT_RGBAF32, 3840, 2160}};
     for (int i = 0; i < PXF_COUNT(descs); i++) {
         pxf_layout layout;
         pxf_image image;
@@ -111,8 +122,10 @@ static void time_copies(const rig *it)
         check(host ? PXF_OK : pxf_out_of_memory());
         memset(host, 1, layout.bytes);
         for (int upload = 1; upload >= 0; upload--) {
-            double bare = time_copy(it, image, host, layout.bytes, upload, true), ours = time_copy(it, image, host, layout.bytes, upload, false);
-            printf("%-8s %-20s %5.1f GB/s, the driver %5.1f: %.2fx\n", upload ? "upload" : "download", pxf_desc_print(&descs[i], name), ours, bare, ours / bare);
+            double bare = time_copy(it, image, host, layout.bytes, upload, true),
+                   ours = time_copy(it, image, host, layout.bytes, upload, false);
+            printf("%-8s %-20s %5.1f GB/s, the driver %5.1f: %.2fx\n", upload ? "upload" : "download",
+                   pxf_desc_print(&descs[i], name), ours, bare, ours / bare);
         }
         free(host);
         check(pxf_image_destroy(it->context, image));
@@ -141,7 +154,8 @@ int main(void)
     printf("%s, %d threads\n", it.context->device->name, it.context->options.threads);
     time_load(&it, "first (cached if run before)");
     time_load(&it, "again");
-    it.function = ((pxf_raw_kernel *)pxf_handle_find(it.context, it.kernel.id, &pxf_kernel_class))->function.function;
+    it.function =
+        ((pxf_raw_kernel *)pxf_handle_find(it.context, it.kernel.id, &pxf_kernel_class))->function.function;
     for (int i = 0; i < 2; i++) {
         pxf_planes planes;
         check(pxf_image_create(it.context, &(pxf_image_desc){PXF_FORMAT_GRAYF32, SIDE, SIDE}, &it.images[i]));

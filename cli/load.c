@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <pixfuse/kernel.h>
 #include <pixfuse/media.h>
-#include <pixfuse/media.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

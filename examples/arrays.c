@@ -15,14 +15,17 @@ int main(void)
     check(pxf_context_create(NULL, &context));
     check(pxf_module_load(context, "arrays.cu", NULL, &module));
     check(pxf_kernel_find(context, module, "accumulate", &accumulate));
-    check(pxf_image_create(context, &(pxf_image_desc){.format = PXF_FORMAT_GRAYF32, .width = WIDTH, .height = HEIGHT}, &total));
+    check(pxf_image_create(
+        context, &(pxf_image_desc){.format = PXF_FORMAT_GRAYF32, .width = WIDTH, .height = HEIGHT}, &total));
     check(pxf_image_upload(context, total, &(pxf_planes){.data = {pixels}}));
 
     pxf_texture textures[ARRAYS];
     for (int i = 0; i < ARRAYS; i++) {
         pxf_array array;
         pixels[0][0] = (float)i;
-        check(pxf_array_create(context, &(pxf_array_desc){.texel = PXF_TEXEL_F32, .width = WIDTH, .height = HEIGHT}, pixels, 0, &array));
+        check(pxf_array_create(context,
+                               &(pxf_array_desc){.texel = PXF_TEXEL_F32, .width = WIDTH, .height = HEIGHT},
+                               pixels, 0, &array));
         check(pxf_texture_from_array(context, array, &(pxf_texture_options){.linear = true}, &textures[i]));
     }
     for (int i = 0; i < ARRAYS; i++) {

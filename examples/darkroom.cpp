@@ -1,21 +1,27 @@
-// Images that stay on the device behind a class, and kernels from three files that share constants and a texture.
+// Images that stay on the device behind a class, and kernels from three files that share constants and a
+// texture.
 //
 //     c++ darkroom.cpp $(pkg-config --cflags --libs pixfuse) -o darkroom && ./darkroom
 #include "check.h"
 
 #include <vector>
 
-class Darkroom {
+class Darkroom
+{
   public:
     Darkroom(int width, int height) : desc{PXF_FORMAT_GRAYF32, width, height}
     {
-        const pxf_module_file files[] = {{"darkroom/expose.cu"}, {"darkroom/develop.cu"}, {"darkroom/fix.cu"}};
+        const pxf_module_file files[] = {
+            {"darkroom/expose.cu"}, {"darkroom/develop.cu"}, {"darkroom/fix.cu"}};
         check(pxf_context_create(nullptr, &context));
         check(pxf_module_link(context, files, 3, nullptr, &module));
     }
     Darkroom(const Darkroom &) = delete;
     Darkroom &operator=(const Darkroom &) = delete;
-    ~Darkroom() { pxf_context_destroy(context); }
+    ~Darkroom()
+    {
+        pxf_context_destroy(context);
+    }
 
     pxf_image filled(float value)
     {
@@ -36,7 +42,8 @@ class Darkroom {
         check(pxf_global_bind(context, module, "paper", texture));
     }
 
-    template <class... Images> void run(const char *name, Images... images)
+    template <class... Images>
+    void run(const char *name, Images... images)
     {
         pxf_kernel kernel;
         check(pxf_kernel_find(context, module, name, &kernel));
@@ -52,7 +59,10 @@ class Darkroom {
     }
 
   private:
-    size_t size() const { return static_cast<size_t>(desc.width) * desc.height; }
+    size_t size() const
+    {
+        return static_cast<size_t>(desc.width) * desc.height;
+    }
 
     pxf_image_desc desc;
     pxf_context *context = nullptr;

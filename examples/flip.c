@@ -17,7 +17,8 @@ int main(void)
     check(pxf_context_create(NULL, &context));
     check(pxf_module_load(context, "flip.cu", NULL, &module));
     check(pxf_kernel_find(context, module, "flip", &flip));
-    check(pxf_image_create(context, &(pxf_image_desc){.format = PXF_FORMAT_GRAYF32, .width = WIDTH, .height = HEIGHT}, &image));
+    check(pxf_image_create(
+        context, &(pxf_image_desc){.format = PXF_FORMAT_GRAYF32, .width = WIDTH, .height = HEIGHT}, &image));
     check(pxf_image_upload(context, image, &(pxf_planes){.data = {pixels}}));
     check(PXF_LAUNCH(context, flip, NULL, image, WIDTH, HEIGHT));
 

@@ -10,7 +10,8 @@ extern "C" float sum_on_device(const float *values, int count, void *stream); //
 static pxf_status add_up(void *sum, const pxf_callback_frame *frame)
 {
     const int count = frame->src_desc.width * frame->src_desc.height;
-    *static_cast<float *>(sum) = sum_on_device(static_cast<float *>(frame->src.data[0]), count, frame->cuda_stream);
+    *static_cast<float *>(sum) =
+        sum_on_device(static_cast<float *>(frame->src.data[0]), count, frame->cuda_stream);
     return PXF_OK;
 }
 

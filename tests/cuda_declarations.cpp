@@ -18,18 +18,21 @@ PXF_NVRTC_CALLS(NVRTC_TYPE)
 #include <nvrtc.h>
 
 // Two types are alike if they are passed alike. Enums are ints to us, and structs are compared below.
-template <class A, class B> constexpr bool alike()
+template <class A, class B>
+constexpr bool alike()
 {
     if constexpr (std::is_pointer_v<A> && std::is_pointer_v<B>)
         return std::is_const_v<std::remove_pointer_t<A>> == std::is_const_v<std::remove_pointer_t<B>> &&
-               alike<std::remove_cv_t<std::remove_pointer_t<A>>, std::remove_cv_t<std::remove_pointer_t<B>>>();
+               alike<std::remove_cv_t<std::remove_pointer_t<A>>,
+                     std::remove_cv_t<std::remove_pointer_t<B>>>();
     else if constexpr (std::is_enum_v<B>)
         return std::is_same_v<A, int> && sizeof(B) == sizeof(int);
     else
         return std::is_same_v<A, B> || (std::is_class_v<A> && std::is_class_v<B>);
 }
 
-template <class Result, class... A, class... B> constexpr bool same_call(int (*)(A...), Result (*)(B...))
+template <class Result, class... A, class... B>
+constexpr bool same_call(int (*)(A...), Result (*)(B...))
 {
     return alike<int, Result>() && (alike<A, B>() && ...);
 }
@@ -40,18 +43,20 @@ template <class Result, class... A, class... B> constexpr bool same_call(int (*)
 #undef cuEventElapsedTime
 extern "C" CUresult cuEventElapsedTime(float *, CUevent, CUevent);
 
-#define CHECK_DRIVER_CALL(name, suffix, ...) \
-    static_assert(same_call(static_cast<ours::type_##name *>(nullptr), &name), #name); \
+#define CHECK_DRIVER_CALL(name, suffix, ...)                                                                 \
+    static_assert(same_call(static_cast<ours::type_##name *>(nullptr), &name), #name);                       \
     static_assert(std::string_view(#name suffix) == SPELL(name), #name);
-#define CHECK_NVRTC_CALL(name, ...) static_assert(same_call(static_cast<ours::type_##name *>(nullptr), &name), #name);
+#define CHECK_NVRTC_CALL(name, ...)                                                                          \
+    static_assert(same_call(static_cast<ours::type_##name *>(nullptr), &name), #name);
 PXF_DRIVER_CALLS(CHECK_DRIVER_CALL)
 PXF_NVRTC_CALLS(CHECK_NVRTC_CALL)
 
 #define CHECK_CONSTANT(name, value) static_assert(name == value, #name);
 PXF_DRIVER_CONSTANTS(CHECK_CONSTANT)
 
-#define CHECK_MEMBER(type, member) \
-    static_assert(sizeof(ours::type) == sizeof(type) && offsetof(ours::type, member) == offsetof(type, member));
+#define CHECK_MEMBER(type, member)                                                                           \
+    static_assert(sizeof(ours::type) == sizeof(type) &&                                                      \
+                  offsetof(ours::type, member) == offsetof(type, member));
 CHECK_MEMBER(CUDA_MEMCPY3D, srcMemoryType)
 CHECK_MEMBER(CUDA_MEMCPY3D, srcHost)
 CHECK_MEMBER(CUDA_MEMCPY3D, srcDevice)

@@ -93,7 +93,9 @@ def test_the_least_recently_used_entries_go(pixfuse, cache, monkeypatch):
 @pytest.mark.plain
 def test_racing_and_killed_processes(pixfuse, cache, monkeypatch, tmp_path):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    racers = [subprocess.Popen([pixfuse.path, *INSPECT], stdout=subprocess.PIPE, text=True) for _ in range(20)]
+    racers = [
+        subprocess.Popen([pixfuse.path, *INSPECT], stdout=subprocess.PIPE, text=True) for _ in range(20)
+    ]
     for victim in racers[16:]:
         time.sleep(0.1)
         victim.kill()

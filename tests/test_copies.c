@@ -1,4 +1,5 @@
-/* Copies between the host and the device, of every layout and around the sizes at which their path changes. */
+/* Copies between the host and the device, of every layout and around the sizes at which their path changes.
+ */
 #include "support.h"
 
 #include <stdlib.h>
@@ -15,13 +16,15 @@ static rows lay_out(uint8_t *block, int width, int height, int padding, bool fal
 {
     ptrdiff_t stride = width + padding;
     uint8_t *first = block + 1 + (falling ? stride * (height - 1) : 0);
-    return (rows){block, (size_t)(stride * height) + 2, {.data = {first}, .stride = {falling ? -stride : stride}}};
+    return (rows){
+        block, (size_t)(stride * height) + 2, {.data = {first}, .stride = {falling ? -stride : stride}}};
 }
 
 static void round_trip(pxf_context *context, int width, int height, int layout, uint8_t *from, uint8_t *to)
 {
     pxf_image_desc desc = {PXF_FORMAT_GRAY, width, height};
-    rows src = lay_out(from, width, height, layout & 1 ? 3 : 0, layout & 2), dst = lay_out(to, width, height, layout & 4 ? 5 : 0, layout & 1);
+    rows src = lay_out(from, width, height, layout & 1 ? 3 : 0, layout & 2),
+         dst = lay_out(to, width, height, layout & 4 ? 5 : 0, layout & 1);
     for (size_t i = 0; i < src.bytes; i++)
         src.block[i] = (uint8_t)(1 + (i + (size_t)layout) % 251);
     memset(dst.block, 0, dst.bytes);
@@ -38,7 +41,8 @@ static void round_trip(pxf_context *context, int width, int height, int layout, 
     OK(pxf_image_download(context, layout % 3 ? tight : view, &dst.planes));
     for (ptrdiff_t y = 0; y < height; y++) {
         uint8_t *row = (uint8_t *)dst.planes.data[0] + y * dst.planes.stride[0];
-        assert_true(memcmp(row, (uint8_t *)src.planes.data[0] + y * src.planes.stride[0], (size_t)width) == 0);
+        assert_true(memcmp(row, (uint8_t *)src.planes.data[0] + y * src.planes.stride[0], (size_t)width) ==
+                    0);
         memset(row, 0, (size_t)width);
     }
     assert_true(!dst.block[0] && memcmp(dst.block, dst.block + 1, dst.bytes - 1) == 0);

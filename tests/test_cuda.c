@@ -1,5 +1,5 @@
-/* What only a card can show: living beside the caller's own CUDA contexts and streams. Also, without one, the names of
- * kernels and the reasons for refusing a binary. */
+/* What only a card can show: living beside the caller's own CUDA contexts and streams. Also, without one, the
+ * names of kernels and the reasons for refusing a binary. */
 #include "support.h"
 
 #include "cuda/device.h"
@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char slow_source[] =
-    "__global__ void slow(unsigned char *p) { long long t = clock64(); while (clock64() - t < 100000000) {} *p += 1; }\n"
-    "__global__ void twice(unsigned char *p) { *p *= 2; }\n";
+static const char slow_source[] = "__global__ void slow(unsigned char *p) { long long t = clock64(); while "
+                                  "(clock64() - t < 100000000) {} *p += 1; }\n"
+                                  "__global__ void twice(unsigned char *p) { *p *= 2; }\n";
 
 static pxf_driver need_driver(void)
 {
@@ -61,7 +61,9 @@ static void the_callers_context_is_adopted_or_left_alone(void **state)
     CUcontext own, current;
     CUstream stream;
     CUdeviceptr memory;
-    assert_int_equal(create(&own, 0, 0) || driver.cuStreamCreate(&stream, 1) || driver.cuMemAlloc(&memory, 1) || driver.cuMemsetD8Async(memory, 21, 1, stream), 0);
+    assert_int_equal(create(&own, 0, 0) || driver.cuStreamCreate(&stream, 1) ||
+                         driver.cuMemAlloc(&memory, 1) || driver.cuMemsetD8Async(memory, 21, 1, stream),
+                     0);
 
     pxf_context *primary = open_slow(&(pxf_context_options){.device = "cuda"});
     pxf_context *adopter = open_slow(&(pxf_context_options){.device = "auto", .cuda_stream = stream});
@@ -69,17 +71,21 @@ static void the_callers_context_is_adopted_or_left_alone(void **state)
     OK(pxf_context_describe(adopter, &info));
     assert_true(info.cuda_context == own && info.cuda_stream == stream);
     pxf_image image = one_pixel(primary, 4), foreign;
-    OK(pxf_image_wrap(adopter, &(pxf_image_desc){PXF_FORMAT_GRAY, 1, 1}, &(pxf_planes){.data = {(void *)(uintptr_t)memory}}, PXF_MEMORY_DEVICE, &foreign));
+    OK(pxf_image_wrap(adopter, &(pxf_image_desc){PXF_FORMAT_GRAY, 1, 1},
+                      &(pxf_planes){.data = {(void *)(uintptr_t)memory}}, PXF_MEMORY_DEVICE, &foreign));
     launch(primary, "twice", image);
     launch(adopter, "twice", foreign);
     assert_true(pixel_of(primary, image) == 8 && pixel_of(adopter, foreign) == 42);
     FAILS(pxf_context_set_stream(primary, stream), PXF_ERROR_ARGUMENT, "another CUDA context");
-    FAILS(pxf_image_upload(adopter, one_pixel(adopter, 0), &(pxf_planes){.data = {(void *)(uintptr_t)memory}}), PXF_ERROR_ARGUMENT, "on the device");
+    FAILS(
+        pxf_image_upload(adopter, one_pixel(adopter, 0), &(pxf_planes){.data = {(void *)(uintptr_t)memory}}),
+        PXF_ERROR_ARGUMENT, "on the device");
     pxf_context_destroy(primary);
     pxf_context_destroy(adopter);
     assert_true(driver.cuCtxGetCurrent(&current) == 0 && current == own);
     assert_int_equal(driver.cuStreamSynchronize(stream) || destroy(own), 0);
-    FAILS(pxf_context_create(&(pxf_context_options){.device = "cuda:99"}, &primary), PXF_ERROR_DEVICE, "no cuda:99");
+    FAILS(pxf_context_create(&(pxf_context_options){.device = "cuda:99"}, &primary), PXF_ERROR_DEVICE,
+          "no cuda:99");
 }
 
 static void work_keeps_its_order_across_streams(void **state)
@@ -116,7 +122,8 @@ static void host_memory_is_free_again_behind_queued_work(void **state)
     for (int i = 0; i < COUNT(images); i++) {
         OK(pxf_image_create(context, &(pxf_image_desc){PXF_FORMAT_GRAY, SIDE, SIDE}, &images[i]));
         launch(context, "slow", one_pixel(context, 0));
-        OK(pxf_image_upload(context, images[i], &(pxf_planes){.data = {memset(i % 2 ? pinned : ordinary, i + 1, BYTES)}}));
+        OK(pxf_image_upload(context, images[i],
+                            &(pxf_planes){.data = {memset(i % 2 ? pinned : ordinary, i + 1, BYTES)}}));
         memset(i % 2 ? pinned : ordinary, 0, BYTES);
     }
     for (int i = 0; i < COUNT(images); i++) {
@@ -134,8 +141,10 @@ static void devices_are_named_strictly(void **state)
     pxf_context *context;
     static const char *const names[] = {"gpu", "cuda:", "cuda:-1", "cuda:1x", "CUDA"};
     for (int i = 0; i < COUNT(names); i++)
-        FAILS(pxf_context_create(&(pxf_context_options){.device = names[i]}, &context), PXF_ERROR_ARGUMENT, "unknown device");
-    FAILS(pxf_context_create(&(pxf_context_options){.device = "cuda", .check = true}, &context), PXF_ERROR_ARGUMENT, "on the CPU");
+        FAILS(pxf_context_create(&(pxf_context_options){.device = names[i]}, &context), PXF_ERROR_ARGUMENT,
+              "unknown device");
+    FAILS(pxf_context_create(&(pxf_context_options){.device = "cuda", .check = true}, &context),
+          PXF_ERROR_ARGUMENT, "on the CPU");
 }
 
 /* The expected names are c++filt's, in our spelling. */
@@ -148,7 +157,8 @@ static void symbols_are_demangled(void **state)
         {"_ZL4blurPfPKfi", "blur", "float *, const float *, int"},
         {"_ZN1a1b1kEPNS_1PEPKS1_S2_", "a::b::k", "a::P *, const a::P *, a::P *"},
         {"_ZN2ns1tI6uchar4Lb1ELin3EEEvPT_PKS2_", "ns::t<uchar4, true, -3>", "uchar4 *, const uchar4 *"},
-        {"_Z1kI4PairIifEEvT_S0_IdS1_E", "k<Pair<int, float>>", "Pair<int, float>, Pair<double, Pair<int, float>>"},
+        {"_Z1kI4PairIifEEvT_S0_IdS1_E", "k<Pair<int, float>>",
+         "Pair<int, float>, Pair<double, Pair<int, float>>"},
         {"_Z1kPA3_fPPKiPFffE", "k", "float (*)[3], const int **, float (*)(float)"},
         {"_Z1kIJifEEvDpT_", "k<int, float>", "int, float"},
         {"_ZN12_GLOBAL__N_11kEy", "k", "unsigned long long"},
@@ -174,16 +184,21 @@ static void a_binary_that_does_not_fit_is_explained(void **state)
     const pxf_binary binary = {.name = "k.fatbin"};
     OK(pxf_binary_check_fit(&interface, &binary, "card", 86, 12000));
     OK(pxf_binary_check_fit(&interface, &binary, "card", 120, 12080));
-    FAILS(pxf_binary_check_fit(&interface, &binary, "card", 90, 12040), PXF_ERROR_COMPILE, "PTX 8.7, which needs a driver for CUDA 12.8, but this driver is for CUDA 12.4");
-    FAILS(pxf_binary_check_fit(&interface, &binary, "T4", 75, 13000), PXF_ERROR_COMPILE, "built for sm_80, compute_90 (PTX 8.7), but the card (T4) is sm_75");
+    FAILS(pxf_binary_check_fit(&interface, &binary, "card", 90, 12040), PXF_ERROR_COMPILE,
+          "PTX 8.7, which needs a driver for CUDA 12.8, but this driver is for CUDA 12.4");
+    FAILS(pxf_binary_check_fit(&interface, &binary, "T4", 75, 13000), PXF_ERROR_COMPILE,
+          "built for sm_80, compute_90 (PTX 8.7), but the card (T4) is sm_75");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_callers_context_is_adopted_or_left_alone), cmocka_unit_test(work_keeps_its_order_across_streams),
-        cmocka_unit_test(host_memory_is_free_again_behind_queued_work), cmocka_unit_test(devices_are_named_strictly),
-        cmocka_unit_test(symbols_are_demangled), cmocka_unit_test(a_binary_that_does_not_fit_is_explained),
+        cmocka_unit_test(the_callers_context_is_adopted_or_left_alone),
+        cmocka_unit_test(work_keeps_its_order_across_streams),
+        cmocka_unit_test(host_memory_is_free_again_behind_queued_work),
+        cmocka_unit_test(devices_are_named_strictly),
+        cmocka_unit_test(symbols_are_demangled),
+        cmocka_unit_test(a_binary_that_does_not_fit_is_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,7 +35,14 @@ def run(tmp_path_factory):
     def build(name, extra):
         output = folder / f"{name}-{len(extra)}"
         libraries = [COMMAND.parent / "src", COMMAND.parent / "src" / "media"]
-        command = ["cc" if name.endswith(".c") else "c++", "-Wall", "-Werror", f"-I{ROOT}/include", EXAMPLES / name, *extra]
+        command = [
+            "cc" if name.endswith(".c") else "c++",
+            "-Wall",
+            "-Werror",
+            f"-I{ROOT}/include",
+            EXAMPLES / name,
+            *extra,
+        ]
         command += [f"-L{path}" for path in libraries] + [f"-Wl,-rpath,{path}" for path in libraries]
         subprocess.run([*command, "-lpixfuse", "-o", output], check=True)
         return output
@@ -47,7 +54,9 @@ def run(tmp_path_factory):
                 pytest.skip("Thrust comes with the CUDA toolkit, which is not here")
             extra = thrust(device.startswith("cuda"))
         environment = {**os.environ, "PIXFUSE_DEVICE": device}
-        done = subprocess.run([build(name, extra), *arguments], cwd=EXAMPLES, env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            [build(name, extra), *arguments], cwd=EXAMPLES, env=environment, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
@@ -58,7 +67,9 @@ def test_a_kernel_on_decoded_frames(run, device, pixfuse, tmp_path):
     width, height = 192, 144
     frame = b"FRAME\n" + bytes([216]) * (width * height) + bytes([128]) * (width * height // 2)
     Path("in.y4m").write_bytes(f"YUV4MPEG2 W{width} H{height} F25:1 C420mpeg2\n".encode() + 3 * frame)
-    encoded = subprocess.run([COMMAND, "run", "in.y4m", "-o", "in.mp4", "--device", "cpu"], capture_output=True, text=True)
+    encoded = subprocess.run(
+        [COMMAND, "run", "in.y4m", "-o", "in.mp4", "--device", "cpu"], capture_output=True, text=True
+    )
     if "FFmpeg" in encoded.stderr:
         pytest.skip("this build has no FFmpeg")
     run("video.c", device, tmp_path / "in.mp4", tmp_path / "out.y4m")

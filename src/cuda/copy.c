@@ -1,5 +1,5 @@
-/* Copies to, from and within the device. Ordinary host memory passes through a ring of pinned slots: several threads
- * fill or drain one while the card copies another. */
+/* Copies to, from and within the device. Ordinary host memory passes through a ring of pinned slots: several
+ * threads fill or drain one while the card copies another. */
 #include "cuda/device.h"
 
 #include <string.h>
@@ -30,7 +30,8 @@ static pxf_copy part_of(const pxf_copy *copy, ptrdiff_t y, ptrdiff_t rows, size_
     return part;
 }
 
-/* The same copy with the device's rows (the destination's, if both are) in rising order, and as one row if it can be. */
+/* The same copy with the device's rows (the destination's, if both are) in rising order, and as one row if it
+ * can be. */
 static pxf_copy simplify(const pxf_copy *given)
 {
     pxf_copy copy = *given;
@@ -40,7 +41,8 @@ static pxf_copy simplify(const pxf_copy *given)
         copy.to_stride = -given->to_stride;
         copy.from_stride = -given->from_stride;
     }
-    if (copy.rows == 1 || (copy.to_stride == copy.from_stride && copy.to_stride == (ptrdiff_t)copy.row_bytes)) {
+    if (copy.rows == 1 ||
+        (copy.to_stride == copy.from_stride && copy.to_stride == (ptrdiff_t)copy.row_bytes)) {
         copy.row_bytes = bytes_of(&copy);
         copy.to_stride = copy.from_stride = (ptrdiff_t)copy.row_bytes;
         copy.rows = 1;
@@ -54,16 +56,25 @@ static pxf_status queue_copy(pxf_cuda *cuda, const pxf_copy *copy)
     if (copy->rows == 1 || PXF_MAX(copy->to_stride, copy->from_stride) > LONGEST_STRIDE) {
         for (int y = 0; y < copy->rows; y++) {
             pxf_copy row = part_of(copy, y, 1, 0, copy->row_bytes);
-            PXF_TRY(PXF_CUDA(cuda, cuMemcpyAsync, (uintptr_t)row.to, (uintptr_t)row.from, row.row_bytes, pxf_cuda_stream(cuda)));
+            PXF_TRY(PXF_CUDA(cuda, cuMemcpyAsync, (uintptr_t)row.to, (uintptr_t)row.from, row.row_bytes,
+                             pxf_cuda_stream(cuda)));
         }
         return PXF_OK;
     }
     CUDA_MEMCPY3D box = {
         .srcMemoryType = copy->from_memory == PXF_MEMORY_HOST ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
-        .srcHost = copy->from, .srcDevice = (uintptr_t)copy->from, .srcPitch = (size_t)copy->from_stride, .srcHeight = (size_t)copy->rows,
+        .srcHost = copy->from,
+        .srcDevice = (uintptr_t)copy->from,
+        .srcPitch = (size_t)copy->from_stride,
+        .srcHeight = (size_t)copy->rows,
         .dstMemoryType = copy->to_memory == PXF_MEMORY_HOST ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
-        .dstHost = copy->to, .dstDevice = (uintptr_t)copy->to, .dstPitch = (size_t)copy->to_stride, .dstHeight = (size_t)copy->rows,
-        .WidthInBytes = copy->row_bytes, .Height = (size_t)copy->rows, .Depth = 1,
+        .dstHost = copy->to,
+        .dstDevice = (uintptr_t)copy->to,
+        .dstPitch = (size_t)copy->to_stride,
+        .dstHeight = (size_t)copy->rows,
+        .WidthInBytes = copy->row_bytes,
+        .Height = (size_t)copy->rows,
+        .Depth = 1,
     };
     return PXF_CUDA(cuda, cuMemcpy3DAsync, &box, pxf_cuda_stream(cuda));
 }
@@ -82,12 +93,16 @@ static pxf_status copy_mirrored(pxf_device *device, const pxf_copy *copy)
         void *to;
         const void *from;
         long long to_stride, from_stride, bytes, count;
-    } rows = {copy->to, copy->from, copy->to_stride, copy->from_stride, (long long)copy->row_bytes, copy->rows};
+    } rows = {copy->to,  copy->from, copy->to_stride, copy->from_stride, (long long)copy->row_bytes,
+              copy->rows};
     pxf_program *program;
     pxf_program_kernel *kernel;
     PXF_TRY(pxf_program_get(device, source, &program));
     PXF_TRY(pxf_program_find(device, program, "pxf_copy_rows", &kernel));
-    pxf_program_launch launch = {.grid = {(unsigned)PXF_DIVIDE_UP(copy->row_bytes, MIRROR_THREADS), (unsigned)PXF_MIN(PXF_DIVIDE_UP(copy->rows, 8), MIRROR_ROWS)}, .block = {MIRROR_THREADS}, .argument = &rows};
+    pxf_program_launch launch = {.grid = {(unsigned)PXF_DIVIDE_UP(copy->row_bytes, MIRROR_THREADS),
+                                          (unsigned)PXF_MIN(PXF_DIVIDE_UP(copy->rows, 8), MIRROR_ROWS)},
+                                 .block = {MIRROR_THREADS},
+                                 .argument = &rows};
     return pxf_program_run(device, kernel, &launch);
 }
 
@@ -110,7 +125,8 @@ static pieces cut(const pxf_copy *copy, size_t limit)
 
 static pxf_copy piece_at(const pieces *cuts, int64_t index)
 {
-    return part_of(cuts->copy, (ptrdiff_t)((size_t)index / cuts->across) * cuts->rows, cuts->rows, (size_t)index % cuts->across * cuts->bytes, cuts->bytes);
+    return part_of(cuts->copy, (ptrdiff_t)((size_t)index / cuts->across) * cuts->rows, cuts->rows,
+                   (size_t)index % cuts->across * cuts->bytes, cuts->bytes);
 }
 
 static void copy_share(void *cuts, int64_t index, int worker)
@@ -122,7 +138,8 @@ static void copy_share(void *cuts, int64_t index, int worker)
 
 static void copy_with_threads(pxf_cuda *cuda, const pxf_copy *copy)
 {
-    pieces shares = cut(copy, PXF_MAX(THREAD_BYTES, PXF_ROUND_UP(PXF_DIVIDE_UP(bytes_of(copy), MOST_THREADS), 4096)));
+    pieces shares =
+        cut(copy, PXF_MAX(THREAD_BYTES, PXF_ROUND_UP(PXF_DIVIDE_UP(bytes_of(copy), MOST_THREADS), 4096)));
     pxf_threads_run(cuda->device.context->threads, shares.count, copy_share, &shares);
 }
 
@@ -147,7 +164,9 @@ static pxf_status make_slot(pxf_cuda *cuda, pxf_staging *slot)
 {
     if (!slot->copied)
         PXF_TRY(PXF_CUDA(cuda, cuEventCreate, &slot->copied, CU_EVENT_DISABLE_TIMING));
-    return slot->memory ? PXF_OK : cuda->device.ops->allocate(&cuda->device, PXF_MEMORY_HOST, SLOT_BYTES, &slot->memory);
+    return slot->memory
+               ? PXF_OK
+               : cuda->device.ops->allocate(&cuda->device, PXF_MEMORY_HOST, SLOT_BYTES, &slot->memory);
 }
 
 static pxf_status queue_through(pxf_cuda *cuda, const pxf_staging *slot, pxf_copy half)
@@ -190,8 +209,10 @@ static pxf_status download(pxf_cuda *cuda, const pxf_copy *copy)
 
 int pxf_cuda_memory_type(pxf_cuda *cuda, const void *address)
 {
-    int type = 0, managed = 0, attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
-    PXF_CU(&cuda->driver, cuPointerGetAttributes, 2, attributes, (void *[]){&type, &managed}, (uintptr_t)address);
+    int type = 0, managed = 0,
+        attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    PXF_CU(&cuda->driver, cuPointerGetAttributes, 2, attributes, (void *[]){&type, &managed},
+           (uintptr_t)address);
     return managed ? CU_MEMORYTYPE_UNIFIED : type;
 }
 
@@ -209,14 +230,18 @@ pxf_status pxf_cuda_copy(pxf_device *device, const pxf_copy *given)
     ptrdiff_t stride = uploading ? copy.from_stride : copy.to_stride;
     int type = pxf_cuda_memory_type(cuda, host);
     if (type == CU_MEMORYTYPE_DEVICE)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "%p was given as host memory, but it is on the device", (const void *)host);
-    bool pinned = type == CU_MEMORYTYPE_HOST && pxf_cuda_memory_type(cuda, host + stride * (copy.rows - 1) + copy.row_bytes - 1) == CU_MEMORYTYPE_HOST;
+        return pxf_fail(PXF_ERROR_ARGUMENT, "%p was given as host memory, but it is on the device",
+                        (const void *)host);
+    bool pinned = type == CU_MEMORYTYPE_HOST &&
+                  pxf_cuda_memory_type(cuda, host + stride * (copy.rows - 1) + copy.row_bytes - 1) ==
+                      CU_MEMORYTYPE_HOST;
     if (stride > 0 && !type && copy.rows == 1 && copy.row_bytes <= SMALL_BYTES) {
         PXF_TRY(queue_copy(cuda, &copy));
         return uploading ? PXF_OK : pxf_cuda_finish(cuda);
     }
     /* Straight from pinned memory, an upload has to wait for all the work before it. */
-    if (stride > 0 && pinned && (!uploading || PXF_CU(&cuda->driver, cuStreamQuery, pxf_cuda_stream(cuda)) == CUDA_SUCCESS)) {
+    if (stride > 0 && pinned &&
+        (!uploading || PXF_CU(&cuda->driver, cuStreamQuery, pxf_cuda_stream(cuda)) == CUDA_SUCCESS)) {
         PXF_TRY(queue_copy(cuda, &copy));
         return pxf_cuda_finish(cuda);
     }

@@ -55,7 +55,8 @@ typedef struct pxf_cuda {
 pxf_status pxf_cuda_open(pxf_context *context, int ordinal, pxf_device **device, bool *has_card);
 pxf_status pxf_cuda_open_emulator(pxf_context *context, bool strict, pxf_device **device);
 
-/* What runs the user's kernels: the context's device, or for the CPU an emulator that works on host pointers. */
+/* What runs the user's kernels: the context's device, or for the CPU an emulator that works on host pointers.
+ */
 pxf_status pxf_cuda_of(pxf_context *context, pxf_cuda **cuda);
 
 /* Reads what the driver says of a card. */

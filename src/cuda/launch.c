@@ -6,7 +6,8 @@
 
 static bool is_fault(CUresult result)
 {
-    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+           result == CUDA_ERROR_ASSERT ||
            (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
 }
 
@@ -14,7 +15,8 @@ static void describe_fault(pxf_cuda *cuda, const char *cause)
 {
     char names[PXF_SUSPECTS * 72] = "";
     for (int i = 0; i < PXF_MIN(cuda->suspect_count, PXF_SUSPECTS); i++)
-        snprintf(names + strlen(names), sizeof names - strlen(names), "%s'%.60s'", i ? ", " : " ", cuda->suspects[i]);
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s'%.60s'", i ? ", " : " ",
+                 cuda->suspects[i]);
     const char *who = cuda->suspect_count == 0   ? "a kernel that was not launched by this context"
                       : cuda->suspect_count == 1 ? "kernel"
                                                  : "one of the kernels";
@@ -26,7 +28,9 @@ static void describe_fault(pxf_cuda *cuda, const char *cause)
 
 pxf_status pxf_cuda_fail(pxf_cuda *cuda, CUresult result, const char *call)
 {
-    pxf_status status = result == CUDA_ERROR_OUT_OF_MEMORY ? PXF_ERROR_MEMORY : is_fault(result) ? PXF_ERROR_KERNEL : PXF_ERROR_DEVICE;
+    pxf_status status = result == CUDA_ERROR_OUT_OF_MEMORY ? PXF_ERROR_MEMORY
+                        : is_fault(result)                 ? PXF_ERROR_KERNEL
+                                                           : PXF_ERROR_DEVICE;
     if (cuda->driver.emulator)
         return status; /* it has left a message */
     pxf_driver_words words;
@@ -72,15 +76,21 @@ static void suspect(pxf_cuda *cuda, const char *name)
     cuda->suspect_count++;
 }
 
-pxf_status pxf_cuda_launch(pxf_cuda *cuda, pxf_cuda_function *function, const unsigned grid[3], const unsigned block[3], unsigned shared_bytes, void **arguments)
+pxf_status pxf_cuda_launch(pxf_cuda *cuda, pxf_cuda_function *function, const unsigned grid[3],
+                           const unsigned block[3], unsigned shared_bytes, void **arguments)
 {
     if (shared_bytes > function->shared_limit) {
-        PXF_TRY(PXF_CUDA(cuda, cuFuncSetAttribute, function->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared_bytes));
+        PXF_TRY(PXF_CUDA(cuda, cuFuncSetAttribute, function->function,
+                         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared_bytes));
         function->shared_limit = shared_bytes;
     }
-    pxf_status status = PXF_CUDA(cuda, cuLaunchKernel, function->function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, pxf_cuda_stream(cuda), arguments, NULL);
+    pxf_status status =
+        PXF_CUDA(cuda, cuLaunchKernel, function->function, grid[0], grid[1], grid[2], block[0], block[1],
+                 block[2], shared_bytes, pxf_cuda_stream(cuda), arguments, NULL);
     if (status == PXF_ERROR_DEVICE)
-        return pxf_fail(status, "cannot launch '%s' as (%u, %u, %u) blocks of (%u, %u, %u) threads: %s", function->name, grid[0], grid[1], grid[2], block[0], block[1], block[2], pxf_error_message());
+        return pxf_fail(status, "cannot launch '%s' as (%u, %u, %u) blocks of (%u, %u, %u) threads: %s",
+                        function->name, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                        pxf_error_message());
     if (status == PXF_OK)
         suspect(cuda, function->name);
     return status;

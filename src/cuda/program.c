@@ -31,11 +31,13 @@ static pxf_status compile(pxf_cuda *cuda, const char *source, pxf_product *produ
 {
     const pxf_driver *driver = &cuda->driver;
     if (driver->emulator) {
-        pxf_build build = {.units = &(pxf_unit){.name = "pixfuse.cu", .text = source}, .unit_count = 1, .generated = true};
+        pxf_build build = {
+            .units = &(pxf_unit){.name = "pixfuse.cu", .text = source}, .unit_count = 1, .generated = true};
         return driver->emulated.compile(driver->emulator, &build, product);
     }
     PXF_TRY(pxf_cuda_need_nvrtc(cuda));
-    return pxf_nvrtc_compile_generated(cuda->device.context, cuda->nvrtc, cuda->card.architecture, source, product);
+    return pxf_nvrtc_compile_generated(cuda->device.context, cuda->nvrtc, cuda->card.architecture, source,
+                                       product);
 }
 
 /* Takes the image, unless another thread has added the same program meanwhile. */
@@ -77,7 +79,8 @@ pxf_status pxf_program_get(pxf_device *device, const char *source, pxf_program *
     return status;
 }
 
-pxf_status pxf_program_find(pxf_device *device, pxf_program *program, const char *name, pxf_program_kernel **kernel)
+pxf_status pxf_program_find(pxf_device *device, pxf_program *program, const char *name,
+                            pxf_program_kernel **kernel)
 {
     for (*kernel = program->kernels; *kernel; *kernel = (*kernel)->next)
         if (strcmp((*kernel)->name, name) == 0)
@@ -94,7 +97,8 @@ pxf_status pxf_program_find(pxf_device *device, pxf_program *program, const char
     pxf_program_kernel *found = malloc(sizeof *found + size);
     if (!found)
         return pxf_out_of_memory();
-    *found = (pxf_program_kernel){.next = program->kernels, .function = {.function = function, .name = found->name}};
+    *found = (pxf_program_kernel){.next = program->kernels,
+                                  .function = {.function = function, .name = found->name}};
     memcpy(found->name, name, size);
     *kernel = program->kernels = found;
     return PXF_OK;
@@ -107,7 +111,8 @@ pxf_status pxf_program_run(pxf_device *device, pxf_program_kernel *kernel, const
         grid[i] = PXF_MAX(launch->grid[i], 1);
         block[i] = PXF_MAX(launch->block[i], 1);
     }
-    return pxf_cuda_launch(device->cuda, &kernel->function, grid, block, launch->shared_bytes, (void *[]){launch->argument});
+    return pxf_cuda_launch(device->cuda, &kernel->function, grid, block, launch->shared_bytes,
+                           (void *[]){launch->argument});
 }
 
 void pxf_cuda_free_programs(pxf_cuda *cuda)

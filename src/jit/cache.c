@@ -1,5 +1,6 @@
-/* Cache entries. One is named by the hash of its key, and holds a checksum and then five parts, each after its length:
- * the whole key, the stamps of the files that the compiler read, their names, the manifest and the image. */
+/* Cache entries. One is named by the hash of its key, and holds a checksum and then five parts, each after
+ * its length: the whole key, the stamps of the files that the compiler read, their names, the manifest and
+ * the image. */
 #include "jit/cache.h"
 
 #include "core/context.h"
@@ -41,7 +42,8 @@ static bool same(span a, span b)
 static double stamp_files(span files, pxf_text *stamps)
 {
     double latest = 0;
-    for (const char *line = files.data, *end; (end = memchr(line, '\n', files.length - (size_t)(line - files.data))); line = end + 1) {
+    for (const char *line = files.data, *end;
+         (end = memchr(line, '\n', files.length - (size_t)(line - files.data))); line = end + 1) {
         pxf_path path;
         pxf_path_print(path, "%.*s", (int)(end - line), line);
         double changed = pxf_file_stamp(path, stamps);
@@ -92,7 +94,8 @@ static void store_entry(int store, const pxf_text *key, const pxf_product *produ
 {
     pxf_text stamps = {0}, entry = {0};
     bool changed_meanwhile = stamp_files(span_of(&product->files), &stamps) > started;
-    const span parts[PARTS] = {span_of(key), span_of(&stamps), span_of(&product->files), span_of(&product->manifest), span_of(&product->image)};
+    const span parts[PARTS] = {span_of(key), span_of(&stamps), span_of(&product->files),
+                               span_of(&product->manifest), span_of(&product->image)};
     uint64_t checksum = 0;
     pxf_text_append(&entry, (const char *)&checksum, sizeof checksum);
     for (const span *part = parts; part < parts + PARTS; part++) {
@@ -110,13 +113,16 @@ static void store_entry(int store, const pxf_text *key, const pxf_product *produ
 
 static pxf_status product_status(const pxf_product *product)
 {
-    return product->image.failed || product->manifest.failed || product->files.failed ? pxf_out_of_memory() : PXF_OK;
+    return product->image.failed || product->manifest.failed || product->files.failed ? pxf_out_of_memory()
+                                                                                      : PXF_OK;
 }
 
-static pxf_status get_through(int store, const pxf_text *key, pxf_maker *make, void *data, pxf_product *product)
+static pxf_status get_through(int store, const pxf_text *key, pxf_maker *make, void *data,
+                              pxf_product *product)
 {
     pxf_text entry = {0};
-    bool found = pxf_store_read(store, pxf_hash(key->data, key->length), &entry) && pxf_cache_decode(&entry, key, product);
+    bool found = pxf_store_read(store, pxf_hash(key->data, key->length), &entry) &&
+                 pxf_cache_decode(&entry, key, product);
     pxf_text_free(&entry);
     if (found)
         return product_status(product);
@@ -129,7 +135,8 @@ static pxf_status get_through(int store, const pxf_text *key, pxf_maker *make, v
     return PXF_OK;
 }
 
-pxf_status pxf_cache_get(pxf_context *context, const pxf_text *key, pxf_maker *make, void *data, pxf_product *product)
+pxf_status pxf_cache_get(pxf_context *context, const pxf_text *key, pxf_maker *make, void *data,
+                         pxf_product *product)
 {
     PXF_TRY(pxf_text_status(key));
     pxf_path path;

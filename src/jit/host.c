@@ -10,9 +10,13 @@ static const size_t largest_product = (size_t)1 << 30;
 static const struct {
     const char *variable, *names[3], *advice;
 } compilers[] = {
-    [PXF_LANGUAGE_C] = {"PIXFUSE_CC", {"cc", "gcc", "clang"}, "no C compiler was found; install gcc or clang"},
+    [PXF_LANGUAGE_C] = {"PIXFUSE_CC",
+                        {"cc", "gcc", "clang"},
+                        "no C compiler was found; install gcc or clang"},
     [PXF_LANGUAGE_CXX] = {"PIXFUSE_CXX", {"g++", "c++", "clang++"}, "no C++ compiler was found; install g++"},
-    [PXF_LANGUAGE_CUDA] = {"PIXFUSE_NVCC", {"nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"}, "nvcc was not found; install the CUDA toolkit"},
+    [PXF_LANGUAGE_CUDA] = {"PIXFUSE_NVCC",
+                           {"nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"},
+                           "nvcc was not found; install the CUDA toolkit"},
 };
 
 pxf_status pxf_compiler_find(pxf_language language, pxf_path path)
@@ -62,7 +66,8 @@ pxf_status pxf_read_dependencies(const char *path, const char *folder, pxf_text 
 static pxf_status compile_in(const char *folder, const pxf_command *command, pxf_product *product)
 {
     pxf_path input, output, rule;
-    if (!pxf_path_print(input, "%s/%s", folder, command->file_name) || !pxf_path_print(output, "%s/output", folder) || !pxf_path_print(rule, "%s/output.d", folder))
+    if (!pxf_path_print(input, "%s/%s", folder, command->file_name) ||
+        !pxf_path_print(output, "%s/output", folder) || !pxf_path_print(rule, "%s/output.d", folder))
         return pxf_fail(PXF_ERROR_FILE, "%s: the path is too long", folder);
     const char *argv[PXF_MAX_FLAGS + 8] = {command->compiler, "-MD", "-MF", rule, "-o", output, input};
     for (int i = 0; command->flags[i]; i++) {
@@ -92,7 +97,8 @@ static pxf_status make_object(void *command, pxf_product *product)
     return pxf_command_run(command, product);
 }
 
-pxf_status pxf_host_compile(pxf_context *context, const char *source, const char *const *flags, pxf_shared_object *object)
+pxf_status pxf_host_compile(pxf_context *context, const char *source, const char *const *flags,
+                            pxf_shared_object *object)
 {
     pxf_path compiler;
     PXF_TRY(pxf_compiler_find(PXF_LANGUAGE_C, compiler));

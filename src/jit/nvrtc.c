@@ -84,7 +84,10 @@ pxf_status pxf_nvrtc_find(const pxf_target *target, pxf_path library)
 {
     const char *chosen = pxf_environment("PIXFUSE_NVRTC");
     if (chosen && !take_file(library, chosen))
-        return pxf_fail(PXF_ERROR_UNSUPPORTED, "NVRTC was not found: PIXFUSE_NVRTC is '%s', which is not a file; it should be the libnvrtc.so of the CUDA toolkit, or of 'pip install nvidia-cuda-nvrtc'", chosen);
+        return pxf_fail(PXF_ERROR_UNSUPPORTED,
+                        "NVRTC was not found: PIXFUSE_NVRTC is '%s', which is not a file; it should be the "
+                        "libnvrtc.so of the CUDA toolkit, or of 'pip install nvidia-cuda-nvrtc'",
+                        chosen);
     if (chosen)
         return PXF_OK;
     /* Code from a newer major version than the driver's does not load. */

@@ -10,5 +10,6 @@ void pxf_store_close(int store);
 /* False if there is no such file that only the user could have written. */
 bool pxf_store_read(int store, uint64_t name, pxf_text *contents);
 
-/* Also drops the files that were least recently used, while the folder is above its limit. Failures are ignored. */
+/* Also drops the files that were least recently used, while the folder is above its limit. Failures are
+ * ignored. */
 void pxf_store_write(int store, uint64_t name, const pxf_text *contents);

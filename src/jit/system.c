@@ -183,7 +183,8 @@ pxf_status pxf_folder_create(pxf_path folder)
     if (pxf_path_print(folder, "%s/pixfuse-XXXXXX", parent) && mkdtemp(folder))
         return PXF_OK;
     folder[0] = '\0';
-    return pxf_fail(PXF_ERROR_FILE, "cannot make a temporary folder in %s: %s; set TMPDIR", parent, strerror(errno));
+    return pxf_fail(PXF_ERROR_FILE, "cannot make a temporary folder in %s: %s; set TMPDIR", parent,
+                    strerror(errno));
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -238,8 +239,10 @@ bool pxf_library_path(const void *address, pxf_path path)
     return address && dladdr(address, &found) && pxf_path_resolve(found.dli_fname, path);
 }
 
-/* The loader knows objects by their paths, and descriptors are reused; so the path also spells the file's inode, with
- * "./" for each one bit and "/" for each zero. It holds our process's number so that a debugger can open it too. */
+/* The loader knows objects by their paths, and descriptors are reused; so the path also spells the file's
+ * inode, with
+ * "./" for each one bit and "/" for each zero. It holds our process's number so that a debugger can open it
+ * too. */
 static bool name_uniquely(int file, pxf_path path)
 {
     struct stat status;
@@ -260,7 +263,8 @@ pxf_status pxf_shared_object_load(const void *bytes, size_t length, pxf_shared_o
     *object = (pxf_shared_object){.library = named ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL, .file = -1};
     pxf_status status = PXF_OK;
     if (!object->library)
-        status = pxf_fail(PXF_ERROR_COMPILE, "cannot load the compiled code: %s", named ? dlerror() : strerror(errno));
+        status = pxf_fail(PXF_ERROR_COMPILE, "cannot load the compiled code: %s",
+                          named ? dlerror() : strerror(errno));
     if (object->library && memmem(bytes, length, ".debug_line", sizeof ".debug_line"))
         object->file = file;
     else if (file >= 0)

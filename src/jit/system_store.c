@@ -1,5 +1,5 @@
-/* The cache's folder, for Linux. Files are reached through the folder's descriptor, so that what was checked is what
- * is used. */
+/* The cache's folder, for Linux. Files are reached through the folder's descriptor, so that what was checked
+ * is what is used. */
 #include "jit/store.h"
 
 #include "core/system.h"
@@ -73,7 +73,10 @@ pxf_status pxf_store_open(pxf_path path, int *store, bool *unsafe)
         return PXF_OK;
     close(*store);
     *unsafe = true;
-    return pxf_fail(PXF_ERROR_FILE, "the cache %s is not used, because others can write to it; run chmod 700 on it, or set PIXFUSE_CACHE", path);
+    return pxf_fail(
+        PXF_ERROR_FILE,
+        "the cache %s is not used, because others can write to it; run chmod 700 on it, or set PIXFUSE_CACHE",
+        path);
 }
 
 void pxf_store_close(int store)
@@ -96,7 +99,8 @@ bool pxf_store_read(int store, uint64_t name, pxf_text *contents)
     if (file < 0)
         return false;
     struct stat status;
-    bool trusted = fstat(file, &status) == 0 && S_ISREG(status.st_mode) && is_private(&status) && status.st_size <= size_limit();
+    bool trusted = fstat(file, &status) == 0 && S_ISREG(status.st_mode) && is_private(&status) &&
+                   status.st_size <= size_limit();
     if (trusted) {
         pxf_descriptor_read(file, contents);
         futimens(file, NULL); /* marks it as used */

@@ -81,11 +81,13 @@ static bool open_cubin(const pxf_binary *binary, cubin *file)
     const Elf64_Ehdr *header = &file->header;
     file->binary = binary;
     if (!fetch(binary, 0, &file->header, sizeof file->header) || header->e_shentsize != sizeof(Elf64_Shdr) ||
-        !holds(binary, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)) || !holds(binary, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))
+        !holds(binary, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)) ||
+        !holds(binary, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))
         return false;
     for (unsigned i = 0; i < header->e_shnum; i++) {
         Elf64_Shdr section = section_at(file, i);
-        bool has_bytes = section.sh_type != SHT_NOBITS && (section.sh_type <= SHT_LOPROC || !(section.sh_flags & SHF_WRITE));
+        bool has_bytes = section.sh_type != SHT_NOBITS &&
+                         (section.sh_type <= SHT_LOPROC || !(section.sh_flags & SHF_WRITE));
         if (has_bytes && !holds(binary, section.sh_offset, section.sh_size))
             return false;
     }
@@ -109,10 +111,12 @@ static int read_records(const cubin *file, const Elf64_Shdr *section, pxf_parame
         if (!fetch(file->binary, at, &record, sizeof record))
             return -1;
         at += sizeof record;
-        if (record.format == RECORD_WITH_DATA && (record.attribute == PARAMETER || record.attribute == LARGE_PARAMETER)) {
+        if (record.format == RECORD_WITH_DATA &&
+            (record.attribute == PARAMETER || record.attribute == LARGE_PARAMETER)) {
             if (!fetch(file->binary, at, &body, sizeof body) || body.index >= PXF_MAX_PARAMETERS)
                 return -1;
-            parameters[body.index].bytes = record.attribute == PARAMETER ? body.size >> 18 : body.size & 0xffff;
+            parameters[body.index].bytes =
+                record.attribute == PARAMETER ? body.size >> 18 : body.size & 0xffff;
             count = PXF_MAX(count, body.index + 1);
             seen++;
         }
@@ -127,7 +131,8 @@ static int read_parameters(const cubin *file, const char *kernel, pxf_parameter 
         parameters[i] = (pxf_parameter){.type.kind = PXF_PARAMETER_UNKNOWN};
     for (unsigned i = 0; i < file->header.e_shnum; i++) {
         Elf64_Shdr section = section_at(file, i);
-        const char *name = section.sh_type == SHT_LOPROC ? string_at(file, file->header.e_shstrndx, section.sh_name) : "";
+        const char *name =
+            section.sh_type == SHT_LOPROC ? string_at(file, file->header.e_shstrndx, section.sh_name) : "";
         if (strncmp(name, ".nv.info.", 9) == 0 && strcmp(name + 9, kernel) == 0)
             return read_records(file, &section, parameters);
     }
@@ -145,17 +150,25 @@ static bool has_nonzero(const cubin *file, const Elf64_Shdr *section, const Elf6
     return false;
 }
 
-static pxf_status read_symbol(const cubin *file, const Elf64_Sym *symbol, const char *name, pxf_interface *interface)
+static pxf_status read_symbol(const cubin *file, const Elf64_Sym *symbol, const char *name,
+                              pxf_interface *interface)
 {
-    int type = ELF64_ST_TYPE(symbol->st_info), binding = ELF64_ST_BIND(symbol->st_info), space = symbol->st_other >> 5;
+    int type = ELF64_ST_TYPE(symbol->st_info), binding = ELF64_ST_BIND(symbol->st_info),
+        space = symbol->st_other >> 5;
     Elf64_Shdr home = section_at(file, symbol->st_shndx);
     const char *home_name = string_at(file, file->header.e_shstrndx, home.sh_name);
     bool missing = symbol->st_shndx == SHN_UNDEF;
-    if ((type != STT_FUNC && type != STT_OBJECT && type != CUDA_OBJECT) || (missing && binding != STB_GLOBAL) || space == SPACE_SHARED || strncmp(home_name, ".nv.shared", 10) == 0)
+    if ((type != STT_FUNC && type != STT_OBJECT && type != CUDA_OBJECT) ||
+        (missing && binding != STB_GLOBAL) || space == SPACE_SHARED ||
+        strncmp(home_name, ".nv.shared", 10) == 0)
         return PXF_OK;
     pxf_parameter parameters[PXF_MAX_PARAMETERS];
-    pxf_found found = {.unit = file->binary->unit, .symbol = name, .symbol_length = strlen(name), .parameters = parameters};
-    found.linkage = missing ? PXF_NEEDED : binding == STB_LOCAL ? PXF_LOCAL : binding == STB_WEAK ? PXF_WEAK : PXF_DEFINED;
+    pxf_found found = {
+        .unit = file->binary->unit, .symbol = name, .symbol_length = strlen(name), .parameters = parameters};
+    found.linkage = missing                ? PXF_NEEDED
+                    : binding == STB_LOCAL ? PXF_LOCAL
+                    : binding == STB_WEAK  ? PXF_WEAK
+                                           : PXF_DEFINED;
     if (type != STT_FUNC) {
         bool constant = space == SPACE_CONSTANT || strncmp(home_name, ".nv.constant", 12) == 0;
         found.what = constant ? PXF_FOUND_CONSTANT : PXF_FOUND_VARIABLE;
@@ -165,7 +178,8 @@ static pxf_status read_symbol(const cubin *file, const Elf64_Sym *symbol, const 
         found.what = PXF_FOUND_KERNEL;
         found.parameter_count = read_parameters(file, name, parameters);
         if (found.parameter_count < 0)
-            return pxf_fail(PXF_ERROR_COMPILE, "%s: the parameters of '%s' are damaged, or more than %d", file->binary->name, name, PXF_MAX_PARAMETERS);
+            return pxf_fail(PXF_ERROR_COMPILE, "%s: the parameters of '%s' are damaged, or more than %d",
+                            file->binary->name, name, PXF_MAX_PARAMETERS);
     }
     pxf_interface_add(interface, &found);
     return PXF_OK;
@@ -177,16 +191,21 @@ static pxf_status read_cubin(const pxf_binary *binary, pxf_interface *interface)
     if (!open_cubin(binary, &file))
         return damaged(binary);
     if (file.header.e_machine != CUDA_MACHINE)
-        return pxf_fail(PXF_ERROR_COMPILE, "%s is code for the host, not a cubin; build it with nvcc -cubin, -fatbin or -ptx", binary->name);
+        return pxf_fail(PXF_ERROR_COMPILE,
+                        "%s is code for the host, not a cubin; build it with nvcc -cubin, -fatbin or -ptx",
+                        binary->name);
     pxf_code_kind *code = PXF_INTERFACE_ADD(interface, codes, code_count);
     if (code) {
         int shift = file.header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
-        *code = (pxf_code_kind){.unit = binary->unit, .architecture = (int)(file.header.e_flags >> shift & 0xff), .relocatable = file.header.e_type == ET_REL};
+        *code = (pxf_code_kind){.unit = binary->unit,
+                                .architecture = (int)(file.header.e_flags >> shift & 0xff),
+                                .relocatable = file.header.e_type == ET_REL};
     }
     for (unsigned i = 0; i < file.header.e_shnum; i++) {
         Elf64_Shdr table = section_at(&file, i);
         Elf64_Sym symbol;
-        for (uint64_t at = 0; table.sh_type == SHT_SYMTAB && at + sizeof symbol <= table.sh_size; at += sizeof symbol) {
+        for (uint64_t at = 0; table.sh_type == SHT_SYMTAB && at + sizeof symbol <= table.sh_size;
+             at += sizeof symbol) {
             memcpy(&symbol, binary->data + table.sh_offset + at, sizeof symbol);
             PXF_TRY(read_symbol(&file, &symbol, string_at(&file, table.sh_link, symbol.st_name), interface));
         }
@@ -226,15 +245,20 @@ static pxf_status unpack(const pxf_binary *binary, const fatbin_entry *entry, co
         int (*lz4)(const char *from, char *to, int bytes, int room);
     } call = {library ? pxf_library_symbol(library, zstd ? "ZSTD_decompress" : "LZ4_decompress_safe") : NULL};
     if (!call.address)
-        return pxf_fail(PXF_ERROR_UNSUPPORTED, "%s is compressed; install %s, or build it with nvcc --no-compress", binary->name, name);
-    size_t got = zstd ? call.zstd(to, entry->unpacked_bytes, from, entry->packed_bytes) : (size_t)call.lz4(from, to, (int)entry->packed_bytes, (int)entry->unpacked_bytes);
+        return pxf_fail(PXF_ERROR_UNSUPPORTED,
+                        "%s is compressed; install %s, or build it with nvcc --no-compress", binary->name,
+                        name);
+    size_t got = zstd ? call.zstd(to, entry->unpacked_bytes, from, entry->packed_bytes)
+                      : (size_t)call.lz4(from, to, (int)entry->packed_bytes, (int)entry->unpacked_bytes);
     return got == entry->unpacked_bytes ? PXF_OK : damaged(binary);
 }
 
-static pxf_status read_entry(const pxf_binary *binary, const fatbin_entry *entry, const char *bytes, pxf_interface *interface)
+static pxf_status read_entry(const pxf_binary *binary, const fatbin_entry *entry, const char *bytes,
+                             pxf_interface *interface)
 {
     bool packed = entry->flags & (PACKED_LZ4 | PACKED_ZSTD);
-    pxf_binary inner = {.name = binary->name, .unit = binary->unit, .length = packed ? entry->unpacked_bytes : entry->bytes};
+    pxf_binary inner = {
+        .name = binary->name, .unit = binary->unit, .length = packed ? entry->unpacked_bytes : entry->bytes};
     if (inner.length > LARGEST_ENTRY || (packed && entry->packed_bytes > entry->bytes))
         return damaged(binary);
     char *data = calloc(inner.length + 1, 1);
@@ -253,11 +277,13 @@ static pxf_status read_entry(const pxf_binary *binary, const fatbin_entry *entry
 }
 
 /* Every entry is checked, and says what kind of code it is. */
-static pxf_status note_entry(const pxf_binary *binary, const fatbin_entry *entry, const char *bytes, pxf_interface *interface)
+static pxf_status note_entry(const pxf_binary *binary, const fatbin_entry *entry, const char *bytes,
+                             pxf_interface *interface)
 {
     pxf_interface own = {0};
     pxf_status status = read_entry(binary, entry, bytes, &own);
-    pxf_code_kind *code = status == PXF_OK && own.codes ? PXF_INTERFACE_ADD(interface, codes, code_count) : NULL;
+    pxf_code_kind *code =
+        status == PXF_OK && own.codes ? PXF_INTERFACE_ADD(interface, codes, code_count) : NULL;
     if (code)
         *code = own.codes[0];
     interface->failed |= own.failed;
@@ -273,7 +299,8 @@ static pxf_status read_fatbin(const pxf_binary *binary, pxf_interface *interface
     if (!fetch(binary, 0, &header, sizeof header) || !holds(binary, header.header_bytes, header.bytes))
         return damaged(binary);
     for (uint64_t at = header.header_bytes; at < header.header_bytes + header.bytes; at += entry.bytes) {
-        if (!fetch(binary, at, &entry, sizeof entry) || entry.header_bytes < sizeof entry || !holds(binary, at + entry.header_bytes, entry.bytes))
+        if (!fetch(binary, at, &entry, sizeof entry) || entry.header_bytes < sizeof entry ||
+            !holds(binary, at + entry.header_bytes, entry.bytes))
             return damaged(binary);
         at += entry.header_bytes;
         if (entry.kind != ENTRY_PTX && entry.kind != ENTRY_CUBIN)
@@ -285,7 +312,8 @@ static pxf_status read_fatbin(const pxf_binary *binary, pxf_interface *interface
         }
     }
     if (!best_bytes)
-        return pxf_fail(PXF_ERROR_COMPILE, "%s holds neither a cubin nor PTX; build it without -dlto", binary->name);
+        return pxf_fail(PXF_ERROR_COMPILE, "%s holds neither a cubin nor PTX; build it without -dlto",
+                        binary->name);
     int noted = interface->code_count;
     PXF_TRY(read_entry(binary, &best, best_bytes, interface));
     interface->code_count = noted;
@@ -295,7 +323,9 @@ static pxf_status read_fatbin(const pxf_binary *binary, pxf_interface *interface
 pxf_status pxf_binary_read(const pxf_binary *binary, pxf_interface *interface)
 {
     pxf_file_kind kind = pxf_file_kind_of(binary->data, binary->length);
-    PXF_TRY(kind == PXF_FILE_CUBIN ? read_cubin(binary, interface) : kind == PXF_FILE_FATBIN ? read_fatbin(binary, interface) : pxf_ptx_read(binary, interface));
+    PXF_TRY(kind == PXF_FILE_CUBIN    ? read_cubin(binary, interface)
+            : kind == PXF_FILE_FATBIN ? read_fatbin(binary, interface)
+                                      : pxf_ptx_read(binary, interface));
     return interface->failed ? pxf_out_of_memory() : PXF_OK;
 }
 

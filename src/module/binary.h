@@ -27,7 +27,8 @@ void pxf_binary_rename(char *data, size_t length, const char *from, const char *
 void pxf_binary_list_codes(const pxf_interface *interface, int unit, pxf_text *list);
 
 /* Fails, saying what to do, if a unit has no code that this card and driver can run. */
-pxf_status pxf_binary_check_fit(const pxf_interface *interface, const pxf_binary *binary, const char *card, int architecture, int driver_version);
+pxf_status pxf_binary_check_fit(const pxf_interface *interface, const pxf_binary *binary, const char *card,
+                                int architecture, int driver_version);
 
 /* link.c */
 

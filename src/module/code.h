@@ -1,4 +1,5 @@
-/* A module before it is loaded: the user's files, and what they compile to. None of this needs a GPU or a lock. */
+/* A module before it is loaded: the user's files, and what they compile to. None of this needs a GPU or a
+ * lock. */
 #pragma once
 
 #include "jit/build.h"
@@ -17,7 +18,8 @@ typedef struct pxf_recipe {
 } pxf_recipe;
 
 /* Reads the files. Free the zeroed `recipe` even after a failure. */
-pxf_status pxf_recipe_read(const pxf_module_file *files, int count, const pxf_module_options *options, pxf_recipe *recipe);
+pxf_status pxf_recipe_read(const pxf_module_file *files, int count, const pxf_module_options *options,
+                           pxf_recipe *recipe);
 void pxf_recipe_free(pxf_recipe *recipe);
 
 /* Adds to the instances, if `text` is a template's name with plain arguments. Removing takes the last. */

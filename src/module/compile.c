@@ -1,6 +1,6 @@
-/* Compiling the user's source for a card. Types that no symbol shows, those of extern "C" kernels and of variables, are
- * asked of the compiler in a second run: it instantiates a kernel template with each, and mangles the answer into the
- * instance's name. */
+/* Compiling the user's source for a card. Types that no symbol shows, those of extern "C" kernels and of
+ * variables, are asked of the compiler in a second run: it instantiates a kernel template with each, and
+ * mangles the answer into the instance's name. */
 #include "module/source.h"
 
 #include "jit/host.h"
@@ -69,8 +69,16 @@ static pxf_status run_nvrtc(job *work, pxf_text *flags, const char *text, bool p
     }
     add_flag(flags, QUIET, "");
     PXF_TRY(split_flags(flags, list));
-    pxf_nvrtc_job run = {.library = work->tools->nvrtc, .architecture = work->tools->architecture, .ptx = ptx, .name = "pixfuse-module.cu", .source = text, .flags = list,
-                         .header_names = names, .header_texts = texts, .header_count = pxf_standard_headers(names, texts), .log = &work->log};
+    pxf_nvrtc_job run = {.library = work->tools->nvrtc,
+                         .architecture = work->tools->architecture,
+                         .ptx = ptx,
+                         .name = "pixfuse-module.cu",
+                         .source = text,
+                         .flags = list,
+                         .header_names = names,
+                         .header_texts = texts,
+                         .header_count = pxf_standard_headers(names, texts),
+                         .log = &work->log};
     return pxf_nvrtc_run(&run, &product->image);
 }
 
@@ -85,7 +93,9 @@ static pxf_status run_nvcc(job *work, pxf_text *flags, const char *text, bool pt
     PXF_TRY(split_flags(flags, list));
     for (int i = 0; list[i]; i++)
         if (strpbrk(list[i], strncmp(list[i], "-I", 2) == 0 ? "$`\"\\,\n" : "$`\"\\'\n;&|<>()"))
-            return pxf_fail(PXF_ERROR_ARGUMENT, "%s needs nvcc, which would hand '%s' to a shell; use a plainer name", work->source->files[0].path, list[i]);
+            return pxf_fail(PXF_ERROR_ARGUMENT,
+                            "%s needs nvcc, which would hand '%s' to a shell; use a plainer name",
+                            work->source->files[0].path, list[i]);
     pxf_text_print(&product->files, "%s\n", work->nvcc);
     return pxf_command_run(&(pxf_command){work->nvcc, "module.cu", text, list, &work->log}, product);
 }
@@ -112,7 +122,9 @@ static pxf_status run(job *work, const pxf_text *appendix, bool ptx, pxf_product
     pxf_text_free(&work->log);
     list_flags(work, &flags);
     pxf_text_print(&text, "%s%s", work->source->text.data, appendix->length ? appendix->data : "");
-    pxf_status status = appendix->failed || text.failed ? pxf_out_of_memory() : (work->with_nvcc ? run_nvcc : run_nvrtc)(work, &flags, text.data, ptx, product);
+    pxf_status status = appendix->failed || text.failed
+                            ? pxf_out_of_memory()
+                            : (work->with_nvcc ? run_nvcc : run_nvrtc)(work, &flags, text.data, ptx, product);
     pxf_text_free(&flags);
     pxf_text_free(&text);
     return status == PXF_ERROR_COMPILE ? report_errors(&work->log) : status;
@@ -135,7 +147,8 @@ static pxf_status run_for_image(job *work, const pxf_text *appendix, pxf_product
 
 static bool needs_host_compiler(const job *work)
 {
-    return log_has(work, "in JIT mode") || log_has(work, "open source file") || strstr(work->source->text.data, "<<<");
+    return log_has(work, "in JIT mode") || log_has(work, "open source file") ||
+           strstr(work->source->text.data, "<<<");
 }
 
 /* After NVRTC has failed. Its message stands, unless it only lacks what nvcc has. */
@@ -150,7 +163,10 @@ static pxf_status fall_back(job *work, const pxf_text *appendix, pxf_product *pr
     if (work->with_nvcc)
         status = run_for_image(work, appendix, product);
     else if (needs_nvcc)
-        status = pxf_fail(status, "%s has host code or headers that NVRTC cannot compile, so it needs nvcc: %s. NVRTC said:\n%s", work->source->files[0].path, pxf_error_message(), complaint.data);
+        status = pxf_fail(
+            status,
+            "%s has host code or headers that NVRTC cannot compile, so it needs nvcc: %s. NVRTC said:\n%s",
+            work->source->files[0].path, pxf_error_message(), complaint.data);
     if (status != PXF_OK && !needs_nvcc)
         status = pxf_fail(PXF_ERROR_COMPILE, "%s", complaint.data);
     pxf_text_free(&complaint);
@@ -174,7 +190,8 @@ static const char *find_answer(const pxf_interface *answers, const char *questio
 
 static pxf_status read_image(const job *work, const pxf_product *product, pxf_interface *interface)
 {
-    return pxf_binary_read(&(pxf_binary){work->source->files[0].path, 0, product->image.data, product->image.length}, interface);
+    return pxf_binary_read(
+        &(pxf_binary){work->source->files[0].path, 0, product->image.data, product->image.length}, interface);
 }
 
 /* Question i is about kernel i, and then about the variables; NULL if there is nothing to ask. */
@@ -197,7 +214,9 @@ static int write_questions(const pxf_interface *found, const char *complaints, p
         snprintf(place, sizeof place, QUESTIONS_FILE "(%d)", i + 1);
         if (!subject || strstr(complaints, place))
             continue;
-        pxf_text_print(text, "#line %d \"" QUESTIONS_FILE "\"\ntemplate __global__ void pxf_type<%d, decltype(%s)>();\n", i + 1, i, subject->name);
+        pxf_text_print(
+            text, "#line %d \"" QUESTIONS_FILE "\"\ntemplate __global__ void pxf_type<%d, decltype(%s)>();\n",
+            i + 1, i, subject->name);
         count++;
     }
     return count;
@@ -219,7 +238,8 @@ static pxf_status ask_types(job *work, const pxf_interface *found, pxf_text *man
     for (int i = 0, length; i < found->kernel_count + found->variable_count; i++) {
         const char *type = find_answer(&answers, "pxf_type", i, &length);
         if (type)
-            pxf_text_print(manifest, "%s\t0\t%s\t\t=%.*s\n", i < found->kernel_count ? "kernel" : "variable", subject_of(found, i)->symbol, length, type);
+            pxf_text_print(manifest, "%s\t0\t%s\t\t=%.*s\n", i < found->kernel_count ? "kernel" : "variable",
+                           subject_of(found, i)->symbol, length, type);
     }
     pxf_interface_free(&answers);
     pxf_product_free(&reply);
@@ -232,7 +252,8 @@ static void list_instances(const job *work, const pxf_interface *found, pxf_text
         const char *address = find_answer(found, "pxf_instance", i, &length);
         for (int k = 0; address && k < found->kernel_count; k++) {
             const pxf_symbol *id = &found->kernels[k].id;
-            if (strlen(id->name) + 1 == (size_t)length && strncmp(id->name, address + 1, (size_t)length - 1) == 0)
+            if (strlen(id->name) + 1 == (size_t)length &&
+                strncmp(id->name, address + 1, (size_t)length - 1) == 0)
                 pxf_text_print(manifest, "instance\t0\t%s\t%s\n", id->symbol, work->tools->instances[i]);
         }
     }
@@ -245,8 +266,10 @@ static pxf_status make(void *data, pxf_product *product)
     pxf_interface found = {0};
     for (int i = 0; work->tools->instances[i]; i++)
         if (pxf_source_has_template(work->source, work->tools->instances[i]))
-            pxf_text_print(&instances, "%s#line 1 \"<instance>\"\ntemplate __global__ void pxf_instance<%d, &%s>();\n",
-                           instances.length ? "" : "template <int, auto> __global__ void pxf_instance() {}\n", i, work->tools->instances[i]);
+            pxf_text_print(&instances,
+                           "%s#line 1 \"<instance>\"\ntemplate __global__ void pxf_instance<%d, &%s>();\n",
+                           instances.length ? "" : "template <int, auto> __global__ void pxf_instance() {}\n",
+                           i, work->tools->instances[i]);
     pxf_status status = run_for_image(work, &instances, product);
     if (status == PXF_ERROR_COMPILE)
         status = fall_back(work, &instances, product);
@@ -256,21 +279,25 @@ static pxf_status make(void *data, pxf_product *product)
         list_instances(work, &found, &product->manifest);
         status = ask_types(work, &found, &product->manifest);
     }
-    product->transient = work->source->computed_includes && !work->with_nvcc; /* NVRTC does not say what it read */
+    product->transient =
+        work->source->computed_includes && !work->with_nvcc; /* NVRTC does not say what it read */
     pxf_interface_free(&found);
     pxf_text_free(&instances);
     return status;
 }
 
-/* Beside NVRTC in a toolkit, in conda and in pip's packages of CUDA 13 and 12; or where a distribution puts them. */
+/* Beside NVRTC in a toolkit, in conda and in pip's packages of CUDA 13 and 12; or where a distribution puts
+ * them. */
 static void find_toolkit(job *work, pxf_text *key)
 {
-    static const char *const places[] = {"../include", "../targets/x86_64-linux/include", "../../cuda_runtime/include", "../../include"};
+    static const char *const places[] = {"../include", "../targets/x86_64-linux/include",
+                                         "../../cuda_runtime/include", "../../include"};
     pxf_path folder, header;
     pxf_path_print(folder, "%s", work->tools->nvrtc);
     pxf_path_to_folder(folder);
     for (int i = 0; i < PXF_COUNT(places); i++) {
-        if (pxf_path_print(header, "%s/%s/cuda_fp16.h", folder, places[i]) && pxf_path_resolve(header, work->toolkit)) {
+        if (pxf_path_print(header, "%s/%s/cuda_fp16.h", folder, places[i]) &&
+            pxf_path_resolve(header, work->toolkit)) {
             pxf_file_stamp(work->toolkit, key);
             pxf_path_to_folder(work->toolkit);
             return;

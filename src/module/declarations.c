@@ -1,12 +1,13 @@
-/* What the tokens of a source say, before any preprocessing. This only adds detail to what the compiler has told, so
- * whatever a macro hides is left unknown. */
+/* What the tokens of a source say, before any preprocessing. This only adds detail to what the compiler has
+ * told, so whatever a macro hides is left unknown. */
 #include "module/source.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define DECORATIONS "__launch_bounds__ __attribute__ __align__ alignas __cluster_dims__ __maxnreg__ decltype"
-#define TYPE_WORDS "void bool char short int long float double signed unsigned const volatile __restrict__ __restrict"
+#define TYPE_WORDS                                                                                           \
+    "void bool char short int long float double signed unsigned const volatile __restrict__ __restrict"
 #define TEXTURE_READS "tex1D tex1Dfetch tex2D tex3D tex1DLayered tex2DLayered"
 
 /* A kernel or a device function. */
@@ -57,7 +58,8 @@ int pxf_source_next_texture(const pxf_tokens *tokens, int at)
         while (pxf_token_is(before, "static extern const") || before->kind == PXF_TOKEN_QUOTED)
             before--;
         const pxf_token *end = close_angle(tokens, token + 1);
-        if (ends_statement(before) && end != token + 1 && end[1].kind == PXF_TOKEN_WORD && pxf_token_is(end + 2, "; ,"))
+        if (ends_statement(before) && end != token + 1 && end[1].kind == PXF_TOKEN_WORD &&
+            pxf_token_is(end + 2, "; ,"))
             return at;
     }
     return -1;
@@ -89,7 +91,8 @@ static bool find_functions(const pxf_source *source, functions *all)
         const pxf_tokens *tokens = &source->files[f].tokens;
         for (int i = 0; i < tokens->count; i++) {
             function found, *added;
-            if (tokens->at[i].length != 10 || !pxf_token_is(&tokens->at[i], "__global__ __device__") || !read_function(tokens, &tokens->at[i], &found))
+            if (tokens->at[i].length != 10 || !pxf_token_is(&tokens->at[i], "__global__ __device__") ||
+                !read_function(tokens, &tokens->at[i], &found))
                 continue;
             if (!(added = PXF_APPEND(all->at, all->count)))
                 return false;
@@ -110,7 +113,8 @@ bool pxf_source_has_template(const pxf_source *source, const char *instance)
         const pxf_tokens *tokens = &source->files[f].tokens;
         function found;
         for (const pxf_token *token = tokens->at; token && token < tokens->at + tokens->count; token++)
-            if (spells(token, "__global__", 10) && read_function(tokens, token, &found) && is_primary_template(&found) && is_base_of(found.name, instance))
+            if (spells(token, "__global__", 10) && read_function(tokens, token, &found) &&
+                is_primary_template(&found) && is_base_of(found.name, instance))
                 return true;
     }
     return false;
@@ -122,7 +126,8 @@ static const char *spell(pxf_interface *interface, const pxf_token *first, const
     for (const pxf_token *token = first; token < end; token++) {
         if (pxf_token_is(token, "__restrict__ __restrict __grid_constant__ __global__"))
             continue;
-        bool tight = !text.length || pxf_token_is(token, ", < > ( ) [ ] ::") || strchr("*&<([:", text.data[text.length - 1]);
+        bool tight = !text.length || pxf_token_is(token, ", < > ( ) [ ] ::") ||
+                     strchr("*&<([:", text.data[text.length - 1]);
         pxf_text_print(&text, "%s%.*s", tight ? "" : " ", token->length, token->text);
     }
     return pxf_interface_take(interface, &text);
@@ -147,13 +152,16 @@ static int read_parameters(const function *it, written *parameters)
         written *parameter = &parameters[count++];
         *parameter = (written){.first = at};
         bool has_type = false, in_default = false;
-        for (; at < close && !pxf_token_is(at, ","); at = (pxf_token_is(at, "<") ? close_angle(it->tokens, at) : partner(it->tokens, at)) + 1) {
+        for (; at < close && !pxf_token_is(at, ",");
+             at = (pxf_token_is(at, "<") ? close_angle(it->tokens, at) : partner(it->tokens, at)) + 1) {
             if ((in_default |= pxf_token_is(at, "=")))
                 continue;
             parameter->is_pointer |= pxf_token_is(at, "* [");
-            if (at->kind == PXF_TOKEN_WORD && has_type && !pxf_token_is(at, TYPE_WORDS) && !pxf_token_is(at - 1, "::"))
+            if (at->kind == PXF_TOKEN_WORD && has_type && !pxf_token_is(at, TYPE_WORDS) &&
+                !pxf_token_is(at - 1, "::"))
                 parameter->name = at;
-            has_type |= at->kind == PXF_TOKEN_WORD && !pxf_token_is(at, "const volatile struct enum typename __grid_constant__");
+            has_type |= at->kind == PXF_TOKEN_WORD &&
+                        !pxf_token_is(at, "const volatile struct enum typename __grid_constant__");
         }
         parameter->end = PXF_MIN(at, close);
         parameter->name = parameter->name ? parameter->name : parameter->end;
@@ -169,30 +177,35 @@ static bool mentions(const function *it, const char *text, int length)
     return false;
 }
 
-/* Whether the function is directly inside `namespace NAME {`, for the innermost scope of the kernel's name. */
+/* Whether the function is directly inside `namespace NAME {`, for the innermost scope of the kernel's name.
+ */
 static bool is_in_scope(const function *it, const char *name)
 {
     int length;
     const char *end = pxf_name_base(name, &length), *start = end = end > name + 2 ? end - 2 : name;
     while (start > name && start[-1] != ':')
         start--;
-    for (const pxf_token *at = it->start - 1; at->kind != PXF_TOKEN_END; at = &it->tokens->at[PXF_MIN(at->partner, at - it->tokens->at)] - 1)
+    for (const pxf_token *at = it->start - 1; at->kind != PXF_TOKEN_END;
+         at = &it->tokens->at[PXF_MIN(at->partner, at - it->tokens->at)] - 1)
         if (pxf_token_is(at, "{") && at[-1].kind == PXF_TOKEN_WORD && !pxf_token_is(at - 1, "namespace"))
             return spells(at - 1, start, (int)(end - start));
     return start == end;
 }
 
-/* How well a declaration fits a kernel, among overloads, namespaces and the branches of conditionals; 0 if not at all. */
+/* How well a declaration fits a kernel, among overloads, namespaces and the branches of conditionals; 0 if
+ * not at all. */
 static int fit(const function *it, const pxf_signature *kernel, written *parameters)
 {
     bool is_instantiation = pxf_token_is(it->start, "template") && !pxf_token_is(it->start + 1, "<");
-    if (!it->is_kernel || is_instantiation || !is_base_of(it->name, kernel->id.name) || read_parameters(it, parameters) != kernel->parameter_count)
+    if (!it->is_kernel || is_instantiation || !is_base_of(it->name, kernel->id.name) ||
+        read_parameters(it, parameters) != kernel->parameter_count)
         return 0;
     int score = 1 + (it->body != NULL) + 2 * is_in_scope(it, kernel->id.name);
     for (int i = 0; i < kernel->parameter_count; i++) {
         const pxf_parameter *known = &kernel->parameters[i];
         score += 4 * (parameters[i].is_pointer == (known->type.kind == PXF_PARAMETER_POINTER));
-        score += 4 * (strncmp(known->spelled, parameters[i].first->text, (size_t)parameters[i].first->length) == 0);
+        score += 4 * (strncmp(known->spelled, parameters[i].first->text,
+                              (size_t)parameters[i].first->length) == 0);
     }
     return score;
 }
@@ -216,33 +229,42 @@ static bool is_enum(const pxf_source *source, const char *name)
 static const char *find_sampled_type(pxf_interface *interface, const function *it, const pxf_token *name)
 {
     for (const pxf_token *at = it->body; at && at < partner(it->tokens, it->body); at++) {
-        const pxf_token *end = pxf_token_is(at, TEXTURE_READS) && pxf_token_is(at + 1, "<") ? close_angle(it->tokens, at + 1) : NULL;
+        const pxf_token *end = pxf_token_is(at, TEXTURE_READS) && pxf_token_is(at + 1, "<")
+                                   ? close_angle(it->tokens, at + 1)
+                                   : NULL;
         if (end && pxf_token_is(end + 1, "(") && spells(end + 2, name->text, name->length))
             return spell(interface, at + 2, end);
     }
     return "";
 }
 
-static void annotate_parameter(const pxf_source *source, pxf_interface *interface, const function *it, const written *as, pxf_parameter *parameter)
+static void annotate_parameter(const pxf_source *source, pxf_interface *interface, const function *it,
+                               const written *as, pxf_parameter *parameter)
 {
     const char *spelled = spell(interface, as->first, as->name);
     pxf_type type = pxf_type_parse(spelled);
-    bool named = as->name != as->end, is_object = type.kind == PXF_PARAMETER_TEXTURE || type.kind == PXF_PARAMETER_SURFACE;
-    bool is_known = type.kind == PXF_PARAMETER_POINTER ? parameter->bytes == sizeof(void *) : (size_t)type.element_bytes * (size_t)type.lanes == parameter->bytes;
+    bool named = as->name != as->end,
+         is_object = type.kind == PXF_PARAMETER_TEXTURE || type.kind == PXF_PARAMETER_SURFACE;
+    bool is_known = type.kind == PXF_PARAMETER_POINTER
+                        ? parameter->bytes == sizeof(void *)
+                        : (size_t)type.element_bytes * (size_t)type.lanes == parameter->bytes;
     if (named)
         parameter->name = pxf_interface_keep(interface, as->name->text, (size_t)as->name->length);
     if (is_object ? !as->is_pointer && parameter->bytes == sizeof(uint64_t) : !parameter->exact && is_known) {
         parameter->spelled = spelled;
         parameter->type = type;
-    } else if (parameter->exact && !parameter->type.element_bytes && parameter->type.kind != PXF_PARAMETER_POINTER) {
-        parameter->type.kind = is_enum(source, parameter->spelled) ? PXF_PARAMETER_INTEGER : PXF_PARAMETER_STRUCT;
+    } else if (parameter->exact && !parameter->type.element_bytes &&
+               parameter->type.kind != PXF_PARAMETER_POINTER) {
+        parameter->type.kind =
+            is_enum(source, parameter->spelled) ? PXF_PARAMETER_INTEGER : PXF_PARAMETER_STRUCT;
     }
     if (named && parameter->type.kind == PXF_PARAMETER_TEXTURE)
         parameter->sampled_as = find_sampled_type(interface, it, as->name);
 }
 
 /* Gives the kernel's declaration, or NULL. */
-static const function *annotate_kernel(const pxf_source *source, const functions *all, pxf_interface *interface, pxf_signature *kernel)
+static const function *annotate_kernel(const pxf_source *source, const functions *all,
+                                       pxf_interface *interface, pxf_signature *kernel)
 {
     written parameters[PXF_MAX_PARAMETERS];
     const function *best = NULL;
@@ -288,7 +310,8 @@ static bool has_initialiser(const pxf_source *source, const char *name)
 }
 
 /* `declared` has the declaration of each of the unit's kernels, or NULL. */
-static void annotate_variable(const pxf_source *source, functions *all, const function *const *declared, pxf_interface *interface, pxf_variable *variable)
+static void annotate_variable(const pxf_source *source, functions *all, const function *const *declared,
+                              pxf_interface *interface, pxf_variable *variable)
 {
     int length;
     const char *base = pxf_name_base(variable->id.name, &length);
@@ -298,7 +321,8 @@ static void annotate_variable(const pxf_source *source, functions *all, const fu
     for (int k = 0; k < interface->kernel_count; k++) {
         if (!declared[k] || !declared[k]->reaches)
             continue;
-        if (!variable->users && !(variable->users = pxf_interface_allocate(interface, (size_t)interface->kernel_count)))
+        if (!variable->users &&
+            !(variable->users = pxf_interface_allocate(interface, (size_t)interface->kernel_count)))
             return;
         variable->users[k] = true;
     }
@@ -308,13 +332,16 @@ static void annotate_variable(const pxf_source *source, functions *all, const fu
 void pxf_source_annotate(const pxf_source *source, int unit, pxf_interface *interface)
 {
     functions all = {0};
-    const function **declared = pxf_interface_allocate(interface, (size_t)interface->kernel_count * sizeof *declared);
+    const function **declared =
+        pxf_interface_allocate(interface, (size_t)interface->kernel_count * sizeof *declared);
     interface->failed |= !find_functions(source, &all);
     for (int i = 0; i < all.count; i++) {
         const function *it = &all.at[i];
-        pxf_alias *added = is_primary_template(it) ? PXF_INTERFACE_ADD(interface, templates, template_count) : NULL;
+        pxf_alias *added =
+            is_primary_template(it) ? PXF_INTERFACE_ADD(interface, templates, template_count) : NULL;
         if (added)
-            *added = (pxf_alias){unit, spell(interface, it->name, it->open), spell(interface, it->start, partner(it->tokens, it->open) + 1)};
+            *added = (pxf_alias){unit, spell(interface, it->name, it->open),
+                                 spell(interface, it->start, partner(it->tokens, it->open) + 1)};
     }
     for (int k = 0; declared && k < interface->kernel_count; k++)
         if (interface->kernels[k].id.unit == unit)

@@ -169,7 +169,8 @@ static spelling add_arguments(reader *in, spelling name, naming *facts)
     return plain(print(in, "%s<%s>", name.before, read_arguments(in, facts->of_function)));
 }
 
-/* Every prefix of a name can be referred to later; the whole name is remembered by whoever reads it as a type. */
+/* Every prefix of a name can be referred to later; the whole name is remembered by whoever reads it as a
+ * type. */
 static spelling read_name(reader *in, naming *facts)
 {
     bool nested = take(in, "N"), in_std = !nested && take(in, "St");
@@ -210,7 +211,8 @@ static spelling read_qualified(reader *in)
     spelling type = read_type(in);
     size_t length = strlen(type.before);
     if (is_const)
-        type.before = print(in, length && type.before[length - 1] == '*' ? "%sconst" : "const %s", type.before);
+        type.before =
+            print(in, length && type.before[length - 1] == '*' ? "%sconst" : "const %s", type.before);
     return type;
 }
 
@@ -218,9 +220,11 @@ static spelling read_pointer(reader *in, const char *symbol)
 {
     spelling type = read_type(in);
     if (*type.after && *type.after != ')')
-        return (spelling){print(in, "%s (%s", type.before, symbol), print(in, ")%s", type.after + (*type.after == ' '))};
+        return (spelling){print(in, "%s (%s", type.before, symbol),
+                          print(in, ")%s", type.after + (*type.after == ' '))};
     size_t length = strlen(type.before);
-    type.before = print(in, "%s%s%s", type.before, length && type.before[length - 1] == '*' ? "" : " ", symbol);
+    type.before =
+        print(in, "%s%s%s", type.before, length && type.before[length - 1] == '*' ? "" : " ", symbol);
     return type;
 }
 
@@ -264,10 +268,27 @@ static spelling read_compound(reader *in)
 static spelling read_type(reader *in)
 {
     static const char *const built_in[][2] = {
-        {"v", "void"}, {"b", "bool"}, {"c", "char"}, {"a", "signed char"}, {"h", "unsigned char"}, {"s", "short"},
-        {"t", "unsigned short"}, {"i", "int"}, {"j", "unsigned"}, {"l", "long"}, {"m", "unsigned long"},
-        {"x", "long long"}, {"y", "unsigned long long"}, {"f", "float"}, {"d", "double"}, {"w", "wchar_t"},
-        {"n", "__int128"}, {"o", "unsigned __int128"}, {"Ds", "char16_t"}, {"Di", "char32_t"}, {"DF16_", "_Float16"},
+        {"v", "void"},
+        {"b", "bool"},
+        {"c", "char"},
+        {"a", "signed char"},
+        {"h", "unsigned char"},
+        {"s", "short"},
+        {"t", "unsigned short"},
+        {"i", "int"},
+        {"j", "unsigned"},
+        {"l", "long"},
+        {"m", "unsigned long"},
+        {"x", "long long"},
+        {"y", "unsigned long long"},
+        {"f", "float"},
+        {"d", "double"},
+        {"w", "wchar_t"},
+        {"n", "__int128"},
+        {"o", "unsigned __int128"},
+        {"Ds", "char16_t"},
+        {"Di", "char32_t"},
+        {"DF16_", "_Float16"},
     };
     for (int i = 0; i < PXF_COUNT(built_in); i++)
         if (take(in, built_in[i][0]))
@@ -286,7 +307,8 @@ static spelling read_type(reader *in)
     return type;
 }
 
-/* Gives the name, or "" if that is not understood. `*parameters` is NULL for a variable, or if they are not. */
+/* Gives the name, or "" if that is not understood. `*parameters` is NULL for a variable, or if they are not.
+ */
 static const char *read_encoding(reader *in, const char **parameters)
 {
     naming facts = {.of_function = true};

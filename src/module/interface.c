@@ -8,7 +8,8 @@ void pxf_interface_free(pxf_interface *interface)
 {
     for (int i = 0; i < interface->owned_count; i++)
         free(interface->owned[i]);
-    void *arrays[] = {interface->owned, interface->kernels, interface->variables, interface->link_names, interface->codes, interface->templates, interface->instances};
+    void *arrays[] = {interface->owned, interface->kernels,   interface->variables, interface->link_names,
+                      interface->codes, interface->templates, interface->instances};
     for (int i = 0; i < PXF_COUNT(arrays); i++)
         free(arrays[i]);
     *interface = (pxf_interface){0};
@@ -62,14 +63,19 @@ static void set_types(pxf_interface *interface, pxf_signature *kernel, const cha
     }
 }
 
-static pxf_signature *add_kernel(pxf_interface *interface, const pxf_symbol *id, const pxf_parameter *parameters, int count)
+static pxf_signature *add_kernel(pxf_interface *interface, const pxf_symbol *id,
+                                 const pxf_parameter *parameters, int count)
 {
     pxf_parameter *copies = pxf_interface_allocate(interface, (size_t)count * sizeof *copies);
     pxf_signature *kernel = copies ? PXF_INTERFACE_ADD(interface, kernels, kernel_count) : NULL;
     if (!kernel)
         return NULL;
     for (int i = 0; i < count; i++)
-        copies[i] = (pxf_parameter){.name = "", .spelled = "", .sampled_as = "", .type = parameters[i].type, .bytes = parameters[i].bytes};
+        copies[i] = (pxf_parameter){.name = "",
+                                    .spelled = "",
+                                    .sampled_as = "",
+                                    .type = parameters[i].type,
+                                    .bytes = parameters[i].bytes};
     *kernel = (pxf_signature){.id = *id, .parameter_count = count, .parameters = copies};
     return kernel;
 }
@@ -77,7 +83,8 @@ static pxf_signature *add_kernel(pxf_interface *interface, const pxf_symbol *id,
 /* The compilers and CUDA's libraries add variables of their own. */
 static bool is_users(const char *name)
 {
-    static const char *const others[] = {"$", ".", "__", "_Z", "cuda::", "thrust::", "cub::", "precalc_xorwow", "mrg32k3a"};
+    static const char *const others[] = {
+        "$", ".", "__", "_Z", "cuda::", "thrust::", "cub::", "precalc_xorwow", "mrg32k3a"};
     for (int i = 0; i < PXF_COUNT(others); i++)
         if (strncmp(name, others[i], strlen(others[i])) == 0)
             return false;
@@ -86,9 +93,14 @@ static bool is_users(const char *name)
 
 static pxf_variable *add_variable(pxf_interface *interface, const pxf_symbol *id, size_t bytes, bool constant)
 {
-    pxf_variable *variable = is_users(id->name) ? PXF_INTERFACE_ADD(interface, variables, variable_count) : NULL;
+    pxf_variable *variable =
+        is_users(id->name) ? PXF_INTERFACE_ADD(interface, variables, variable_count) : NULL;
     if (variable)
-        *variable = (pxf_variable){.id = *id, .spelled = "", .type.kind = PXF_PARAMETER_UNKNOWN, .bytes = bytes, .constant = constant};
+        *variable = (pxf_variable){.id = *id,
+                                   .spelled = "",
+                                   .type.kind = PXF_PARAMETER_UNKNOWN,
+                                   .bytes = bytes,
+                                   .constant = constant};
     return variable;
 }
 
@@ -101,7 +113,8 @@ static bool is_question(const char *name)
 void pxf_interface_add(pxf_interface *interface, const pxf_found *found)
 {
     pxf_text name = {0}, types = {0};
-    pxf_symbol id = {.unit = found->unit, .symbol = pxf_interface_keep(interface, found->symbol, found->symbol_length)};
+    pxf_symbol id = {.unit = found->unit,
+                     .symbol = pxf_interface_keep(interface, found->symbol, found->symbol_length)};
     pxf_demangle(id.symbol, &name, &types);
     id.name = pxf_interface_take(interface, &name);
     pxf_link_name *linked = PXF_INTERFACE_ADD(interface, link_names, link_name_count);
@@ -113,7 +126,8 @@ void pxf_interface_add(pxf_interface *interface, const pxf_found *found)
         if (kernel && types.data)
             set_types(interface, kernel, types.data);
     } else if (found->linkage != PXF_NEEDED && found->what >= PXF_FOUND_VARIABLE) {
-        pxf_variable *variable = add_variable(interface, &id, found->bytes, found->what == PXF_FOUND_CONSTANT);
+        pxf_variable *variable =
+            add_variable(interface, &id, found->bytes, found->what == PXF_FOUND_CONSTANT);
         if (variable)
             variable->initialised = found->initialised;
     }
@@ -161,7 +175,8 @@ static void read_kernel(pxf_interface *interface, const pxf_symbol *id, const ch
 
 static void read_variable(pxf_interface *interface, const pxf_symbol *id, const char *const fields[FIELDS])
 {
-    pxf_variable *variable = find_symbol(interface->variables, interface->variable_count, sizeof *variable, id);
+    pxf_variable *variable =
+        find_symbol(interface->variables, interface->variable_count, sizeof *variable, id);
     if (!variable)
         variable = add_variable(interface, id, strtoul(fields[SIZES], NULL, 10), *fields[WHAT] == 'c');
     if (variable && *(variable->spelled = spell_type(interface, fields[TYPE])))
@@ -170,7 +185,8 @@ static void read_variable(pxf_interface *interface, const pxf_symbol *id, const 
 
 static void read_instance(pxf_interface *interface, const pxf_symbol *id)
 {
-    const pxf_signature *kernel = find_symbol(interface->kernels, interface->kernel_count, sizeof *kernel, id);
+    const pxf_signature *kernel =
+        find_symbol(interface->kernels, interface->kernel_count, sizeof *kernel, id);
     pxf_alias *instance = kernel ? PXF_INTERFACE_ADD(interface, instances, instance_count) : NULL;
     if (instance)
         *instance = (pxf_alias){.unit = id->unit, .text = id->name, .meaning = kernel->id.name};
@@ -185,7 +201,9 @@ void pxf_interface_read_manifest(pxf_interface *interface, const char *manifest,
             fields[i] = pxf_interface_keep(interface, at, length);
             at += length + (at[length] == '\t');
         }
-        pxf_symbol id = {.unit = first_unit + (int)strtol(fields[UNIT], NULL, 10), .symbol = fields[SYMBOL], .name = fields[NAME]};
+        pxf_symbol id = {.unit = first_unit + (int)strtol(fields[UNIT], NULL, 10),
+                         .symbol = fields[SYMBOL],
+                         .name = fields[NAME]};
         if (strcmp(fields[WHAT], "kernel") == 0)
             read_kernel(interface, &id, fields);
         else if (strcmp(fields[WHAT], "instance") == 0)
@@ -204,7 +222,8 @@ static const char *describe_unspelled(pxf_interface *interface, const pxf_parame
     if (parameter->type.kind == PXF_PARAMETER_POINTER)
         return "void *";
     if (parameter->type.kind == PXF_PARAMETER_INTEGER)
-        pxf_text_print(&text, parameter->bytes == 8 ? "<pointer or %zu-bit integer>" : "<%zu-bit integer>", 8 * parameter->bytes);
+        pxf_text_print(&text, parameter->bytes == 8 ? "<pointer or %zu-bit integer>" : "<%zu-bit integer>",
+                       8 * parameter->bytes);
     else
         pxf_text_print(&text, "<%zu bytes>", parameter->bytes);
     return pxf_interface_take(interface, &text);
@@ -212,7 +231,8 @@ static const char *describe_unspelled(pxf_interface *interface, const pxf_parame
 
 static void describe_kernel(pxf_interface *interface, pxf_signature *kernel, const char *file)
 {
-    pxf_parameter_info *infos = pxf_interface_allocate(interface, (size_t)kernel->parameter_count * sizeof *infos);
+    pxf_parameter_info *infos =
+        pxf_interface_allocate(interface, (size_t)kernel->parameter_count * sizeof *infos);
     pxf_text text = {0};
     pxf_text_print(&text, "%s(", kernel->id.name);
     for (int i = 0; infos && i < kernel->parameter_count; i++) {
@@ -220,11 +240,14 @@ static void describe_kernel(pxf_interface *interface, pxf_signature *kernel, con
         if (!*parameter->spelled)
             parameter->spelled = describe_unspelled(interface, parameter);
         const char *spelled = parameter->spelled, *star = strrchr(spelled, '*');
-        pxf_text_print(&text, "%s%s%s%s", i ? ", " : "", spelled, *parameter->name && !(star && !star[1]) ? " " : "", parameter->name);
-        infos[i] = (pxf_parameter_info){parameter->name, spelled, parameter->type.kind, parameter->bytes, parameter->type.read_only};
+        pxf_text_print(&text, "%s%s%s%s", i ? ", " : "", spelled,
+                       *parameter->name && !(star && !star[1]) ? " " : "", parameter->name);
+        infos[i] = (pxf_parameter_info){parameter->name, spelled, parameter->type.kind, parameter->bytes,
+                                        parameter->type.read_only};
     }
     pxf_text_add(&text, ")");
-    kernel->info = (pxf_kernel_info){kernel->id.name, pxf_interface_take(interface, &text), file, kernel->parameter_count, infos};
+    kernel->info = (pxf_kernel_info){kernel->id.name, pxf_interface_take(interface, &text), file,
+                                     kernel->parameter_count, infos};
 }
 
 static int by_name(const void *a, const void *b)

@@ -1,4 +1,5 @@
-/* What a module offers: its kernels and variables. It is read from binaries, from a manifest and from source. */
+/* What a module offers: its kernels and variables. It is read from binaries, from a manifest and from source.
+ */
 #pragma once
 
 #include "module/type.h"
@@ -7,7 +8,8 @@ enum { PXF_MAX_PARAMETERS = 128 };
 
 typedef struct pxf_parameter {
     const char *name, *spelled; /* "" if unknown */
-    const char *sampled_as;     /* for a texture, the T of a tex2D<T>() that the kernel's body applies to it; or "" */
+    const char
+        *sampled_as; /* for a texture, the T of a tex2D<T>() that the kernel's body applies to it; or "" */
     pxf_type type;
     size_t bytes;
     bool exact; /* `spelled` is the compiler's own word */
@@ -80,7 +82,8 @@ const char *pxf_interface_keep(pxf_interface *interface, const char *string, siz
 const char *pxf_interface_take(pxf_interface *interface, pxf_text *text); /* frees `text` */
 
 /* A new element of one of the interface's arrays, or NULL. */
-#define PXF_INTERFACE_ADD(interface, array, count) pxf_interface_noted(interface, PXF_APPEND((interface)->array, (interface)->count))
+#define PXF_INTERFACE_ADD(interface, array, count)                                                           \
+    pxf_interface_noted(interface, PXF_APPEND((interface)->array, (interface)->count))
 void *pxf_interface_noted(pxf_interface *interface, void *added);
 
 /* What a reader of binaries found. */
@@ -98,8 +101,8 @@ typedef struct pxf_found {
 
 void pxf_interface_add(pxf_interface *interface, const pxf_found *found);
 
-/* Adds or refines what a manifest lists (see jit/build.h), shifting its units by `first_unit`. A TYPE that begins with '=' is
- * spelled out rather than mangled. */
+/* Adds or refines what a manifest lists (see jit/build.h), shifting its units by `first_unit`. A TYPE that
+ * begins with '=' is spelled out rather than mangled. */
 void pxf_interface_read_manifest(pxf_interface *interface, const char *manifest, int first_unit);
 
 /* By unit and then name, so that every compiler gives one order. */
@@ -113,10 +116,12 @@ pxf_status pxf_interface_finish(pxf_interface *interface, const char *const *fil
 /* "blur" for "ns::blur<float>". */
 const char *pxf_name_base(const char *name, int *length);
 
-/* What follows "stem::" if `wanted` begins so, for the file "folder/stem.cu"; else NULL. '_' stands for any sign. */
+/* What follows "stem::" if `wanted` begins so, for the file "folder/stem.cu"; else NULL. '_' stands for any
+ * sign. */
 const char *pxf_name_after_stem(const char *wanted, const char *file);
 
-/* How well a name answers what the user wrote: 0 not at all, 1 with scopes or template arguments left out, 2 in full. */
+/* How well a name answers what the user wrote: 0 not at all, 1 with scopes or template arguments left out, 2
+ * in full. */
 int pxf_name_match(const char *wanted, const char *name, const char *file);
 
 /* The same for a kernel, which may also be asked for with its parameter types, or by its symbol. */

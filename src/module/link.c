@@ -1,5 +1,5 @@
-/* What is checked and mended before files are linked. NVIDIA's linker lets duplicates pass, and cannot tell apart what
- * is static in two files. */
+/* What is checked and mended before files are linked. NVIDIA's linker lets duplicates pass, and cannot tell
+ * apart what is static in two files. */
 #include "module/binary.h"
 
 #include <string.h>
@@ -17,7 +17,8 @@ bool pxf_link_is_provided(const char *symbol)
 static const pxf_link_name *find_definition(const pxf_interface *interface, int count, const char *symbol)
 {
     for (const pxf_link_name *name = interface->link_names; name < interface->link_names + count; name++)
-        if ((name->linkage == PXF_DEFINED || name->linkage == PXF_WEAK) && strcmp(name->id.symbol, symbol) == 0)
+        if ((name->linkage == PXF_DEFINED || name->linkage == PXF_WEAK) &&
+            strcmp(name->id.symbol, symbol) == 0)
             return name;
     return NULL;
 }
@@ -30,13 +31,18 @@ pxf_status pxf_link_check(const pxf_interface *interface, const char *const *fil
         if (name->linkage == PXF_DEFINED && name->id.unit > 0) {
             other = find_definition(interface, i, name->id.symbol);
             if (other && other->linkage == PXF_DEFINED)
-                return pxf_fail(PXF_ERROR_COMPILE, "'%s' is defined in both %s and %s; make it static, or extern in one of them", name->id.name, files[other->id.unit], file);
+                return pxf_fail(PXF_ERROR_COMPILE,
+                                "'%s' is defined in both %s and %s; make it static, or extern in one of them",
+                                name->id.name, files[other->id.unit], file);
         } else if (name->linkage == PXF_NEEDED && !pxf_link_is_provided(name->id.symbol)) {
             other = find_definition(interface, interface->link_name_count, name->id.symbol);
             if (!other)
-                return pxf_fail(PXF_ERROR_COMPILE, "%s: '%s' is unresolved; link it with the file that defines it", file, name->id.name);
+                return pxf_fail(PXF_ERROR_COMPILE,
+                                "%s: '%s' is unresolved; link it with the file that defines it", file,
+                                name->id.name);
             if (name->bytes && name->bytes != other->bytes)
-                return pxf_fail(PXF_ERROR_COMPILE, "'%s' has %zu bytes in %s, but %zu in %s", name->id.name, name->bytes, file, other->bytes, files[other->id.unit]);
+                return pxf_fail(PXF_ERROR_COMPILE, "'%s' has %zu bytes in %s, but %zu in %s", name->id.name,
+                                name->bytes, file, other->bytes, files[other->id.unit]);
         }
     }
     return PXF_OK;
@@ -71,7 +77,8 @@ void pxf_link_separate(pxf_interface *interface, pxf_text *images)
         const pxf_link_name *name = &interface->link_names[i];
         const char *symbol = name->id.symbol;
         pxf_text *image = &images[name->id.unit];
-        if (name->linkage != PXF_LOCAL || strchr("$.", *symbol) || strncmp(symbol, "__", 2) == 0 || count_symbol(interface, symbol) < 2 ||
+        if (name->linkage != PXF_LOCAL || strchr("$.", *symbol) || strncmp(symbol, "__", 2) == 0 ||
+            count_symbol(interface, symbol) < 2 ||
             pxf_file_kind_of(image->data, image->length) == PXF_FILE_FATBIN)
             continue;
         char *fresh = (char *)pxf_interface_keep(interface, symbol, strlen(symbol));

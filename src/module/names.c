@@ -50,7 +50,8 @@ static int match_compact(const char *wanted, const char *name)
     if (!length || length > whole)
         return 0;
     size_t start = whole - length;
-    return strncmp(name + start, wanted, length) == 0 && (start == 0 || (name[start - 1] == ':' && start <= strcspn(name, "<")));
+    return strncmp(name + start, wanted, length) == 0 &&
+           (start == 0 || (name[start - 1] == ':' && start <= strcspn(name, "<")));
 }
 
 static int match_part(const char *wanted, size_t length, const char *name, const char *file)

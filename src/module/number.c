@@ -38,7 +38,8 @@ static const char *store_real(double value, size_t bytes, void *to)
 
 pxf_argument pxf_number_from(double value, bool is_real)
 {
-    if (is_real || value != floor(value) || value < -0x1p63 || value >= 0x1p64 || (value == 0 && signbit(value)))
+    if (is_real || value != floor(value) || value < -0x1p63 || value >= 0x1p64 ||
+        (value == 0 && signbit(value)))
         return pxf_arg_double(value);
     return value < 0 ? pxf_arg_signed((int64_t)value) : pxf_arg_unsigned((uint64_t)value);
 }
@@ -51,7 +52,9 @@ const char *pxf_number_store(const pxf_argument *number, pxf_parameter_kind kind
     if (kind == PXF_PARAMETER_FLOAT && bytes > 1)
         return store_real(pxf_number_value(number), bytes, to);
     if (kind == PXF_PARAMETER_UNKNOWN && is_real && bytes > 1)
-        return number->kind == PXF_ARGUMENT_FLOAT && bytes == sizeof(double) ? "is a float of 4 bytes, where 8 are wanted" : store_real(number->value.real, bytes, to);
+        return number->kind == PXF_ARGUMENT_FLOAT && bytes == sizeof(double)
+                   ? "is a float of 4 bytes, where 8 are wanted"
+                   : store_real(number->value.real, bytes, to);
 
     pxf_argument whole = is_real ? pxf_number_from(number->value.real + 0.0, false) : *number;
     if (whole.kind == PXF_ARGUMENT_DOUBLE)
@@ -80,7 +83,9 @@ static const char *take_type(const char *at, pxf_type *type)
     long bits = *at && strchr("iuf", *at) ? strtol(at + 1, &end, 10) : 0;
     if (!end || *end != ':' || (bits != 16 && bits != 32 && bits != 64 && (bits != 8 || *at == 'f')))
         return at;
-    type->element = *at == 'i' ? PXF_PARAMETER_SIGNED : *at == 'u' ? PXF_PARAMETER_UNSIGNED : PXF_PARAMETER_FLOAT;
+    type->element = *at == 'i'   ? PXF_PARAMETER_SIGNED
+                    : *at == 'u' ? PXF_PARAMETER_UNSIGNED
+                                 : PXF_PARAMETER_FLOAT;
     type->element_bytes = (int)bits / 8;
     return end + 1;
 }
@@ -97,7 +102,8 @@ static const char *take_number(const char *at, pxf_argument *number)
     char *whole_end;
     int base = digits[0] == '0' && (digits[1] | 0x20) == 'x' ? 16 : 10;
     errno = 0;
-    pxf_argument whole = *at == '-' ? pxf_arg_signed(strtoll(at, &whole_end, base)) : pxf_arg_unsigned(strtoull(at, &whole_end, base));
+    pxf_argument whole = *at == '-' ? pxf_arg_signed(strtoll(at, &whole_end, base))
+                                    : pxf_arg_unsigned(strtoull(at, &whole_end, base));
     if (whole_end == end && !errno)
         *number = whole;
     return end + (end > at && *end == 'f'); /* as in C's 0.5f */
@@ -117,8 +123,11 @@ pxf_status pxf_numbers_parse(const char *text, const pxf_type *type, pxf_text *v
             if (end == at || !strchr(separators, *end))
                 return pxf_fail(PXF_ERROR_ARGUMENT, "'%.*s' is not a number", length, at);
             if (!element.element_bytes)
-                return pxf_fail(PXF_ERROR_ARGUMENT, "the type of its numbers is not known; say it before them, as in f32:1,2 or i32:3,u8:4");
-            const char *loss = pxf_number_store(&number, element.element, (size_t)element.element_bytes, stored);
+                return pxf_fail(
+                    PXF_ERROR_ARGUMENT,
+                    "the type of its numbers is not known; say it before them, as in f32:1,2 or i32:3,u8:4");
+            const char *loss =
+                pxf_number_store(&number, element.element, (size_t)element.element_bytes, stored);
             if (loss)
                 return pxf_fail(PXF_ERROR_ARGUMENT, "%.*s %s", length, at, loss);
             pxf_text_append(values, stored, (size_t)element.element_bytes);

@@ -87,7 +87,9 @@ static void read_type(const scanner *in, declared *it)
         it->lanes = number;
     } else {
         it->found.bytes = number / 8;
-        it->kind = in->word[1] == 'f' ? PXF_PARAMETER_FLOAT : in->word[1] == 'b' ? PXF_PARAMETER_UNKNOWN : PXF_PARAMETER_INTEGER;
+        it->kind = in->word[1] == 'f'   ? PXF_PARAMETER_FLOAT
+                   : in->word[1] == 'b' ? PXF_PARAMETER_UNKNOWN
+                                        : PXF_PARAMETER_INTEGER;
     }
 }
 
@@ -120,7 +122,11 @@ static int read_parameters(scanner *in, pxf_parameter *parameters)
         } else {
             size_t bytes = read_declarator(in, &it);
             bool is_float = it.kind == PXF_PARAMETER_FLOAT;
-            parameters[count++] = (pxf_parameter){.type = {.kind = it.kind, .element = it.kind, .element_bytes = is_float ? (int)bytes : 0, .lanes = 1}, .bytes = bytes};
+            parameters[count++] = (pxf_parameter){.type = {.kind = it.kind,
+                                                           .element = it.kind,
+                                                           .element_bytes = is_float ? (int)bytes : 0,
+                                                           .lanes = 1},
+                                                  .bytes = bytes};
             it = (declared){0};
         }
     }
@@ -215,7 +221,9 @@ pxf_status pxf_ptx_read(const pxf_binary *binary, pxf_interface *interface)
         it = blank;
     }
     if (!whole || code.ptx_version <= 0 || code.architecture <= 0)
-        return pxf_fail(PXF_ERROR_COMPILE, "%s: the PTX is damaged or cut off, or a kernel has more than %d parameters", binary->name, PXF_MAX_PARAMETERS);
+        return pxf_fail(PXF_ERROR_COMPILE,
+                        "%s: the PTX is damaged or cut off, or a kernel has more than %d parameters",
+                        binary->name, PXF_MAX_PARAMETERS);
     pxf_code_kind *added = PXF_INTERFACE_ADD(interface, codes, code_count);
     if (added)
         *added = code;

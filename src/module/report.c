@@ -16,7 +16,9 @@ static bool is_source(const pxf_text *contents)
 
 static const char *space_of(const pxf_variable *variable)
 {
-    return strncmp(variable->spelled, "texture<", 8) == 0 ? "texture" : variable->constant ? "constant" : "device";
+    return strncmp(variable->spelled, "texture<", 8) == 0 ? "texture"
+           : variable->constant                           ? "constant"
+                                                          : "device";
 }
 
 static bool is_needed(const pxf_link_name *name)
@@ -28,7 +30,8 @@ static void print_variable(const pxf_variable *variable, pxf_text *text)
 {
     const char *spelled = variable->spelled, *space = space_of(variable);
     int before = (int)strcspn(spelled, "[");
-    pxf_text_print(text, "  %-9s %.*s%s%s%s", space, before, spelled, before && spelled[before - 1] != '*' ? " " : "", variable->id.name, spelled + before);
+    pxf_text_print(text, "  %-9s %.*s%s%s%s", space, before, spelled,
+                   before && spelled[before - 1] != '*' ? " " : "", variable->id.name, spelled + before);
     if (strcmp(space, "texture") != 0)
         pxf_text_print(text, "  (%zu byte%s)", variable->bytes, variable->bytes == 1 ? "" : "s");
     pxf_text_add(text, "\n");
@@ -77,7 +80,8 @@ static void begin(pxf_text *text, const char *name, const char *file)
 
 static void write_kernel(const pxf_signature *kernel, pxf_text *text)
 {
-    static const char *const kinds[] = {"signed", "unsigned", "bool", "float", "pointer", "texture", "surface", "struct", "integer", "unknown"};
+    static const char *const kinds[] = {"signed",  "unsigned", "bool",   "float",   "pointer",
+                                        "texture", "surface",  "struct", "integer", "unknown"};
     begin(text, kernel->info.name, kernel->info.file);
     field(text, "signature", kernel->info.signature);
     field(text, "symbol", kernel->id.symbol);
@@ -100,7 +104,8 @@ static void write_file(const pxf_recipe *recipe, const pxf_interface *interface,
     for (int i = 0, listed = 0; i < interface->code_count && !is_source(&recipe->contents[unit]); i++) {
         const pxf_code_kind *code = &interface->codes[i];
         if (code->unit == unit)
-            pxf_text_print(text, "%s\"%s_%d\"", listed++ ? ", " : "", code->ptx_version ? "compute" : "sm", code->architecture);
+            pxf_text_print(text, "%s\"%s_%d\"", listed++ ? ", " : "", code->ptx_version ? "compute" : "sm",
+                           code->architecture);
     }
     pxf_text_add(text, "]}");
 }

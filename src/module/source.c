@@ -1,5 +1,6 @@
-/* Following a source's includes, and writing it out for a compiler. No conditional is evaluated here: every header that
- * could be included is counted in. Headers stay files of their own unless they must be rewritten. */
+/* Following a source's includes, and writing it out for a compiler. No conditional is evaluated here: every
+ * header that could be included is counted in. Headers stay files of their own unless they must be rewritten.
+ */
 #include "module/source.h"
 
 #include "core/system.h"
@@ -38,7 +39,8 @@ static pxf_status add_file(pxf_source *source, const char *path, int *index)
 static bool find_in(const char *folder, const char *name, int length, pxf_path found)
 {
     pxf_path path;
-    return pxf_path_print(path, "%s/%.*s", *name == '/' ? "" : folder, length, name) && pxf_is_file(path) && pxf_path_resolve(path, found);
+    return pxf_path_print(path, "%s/%.*s", *name == '/' ? "" : folder, length, name) && pxf_is_file(path) &&
+           pxf_path_resolve(path, found);
 }
 
 /* `at` is the quote or bracket before the name. */
@@ -140,10 +142,13 @@ static void mark_line(pxf_text *out, const pxf_source_file *file, const char *at
     pxf_text_add(out, "\n");
 }
 
-/* Copies from `*at` up to `end`, putting each texture in constant memory. `*texture` is the next one's token. */
-static void copy_until(pxf_text *out, const pxf_source_file *file, const char **at, const char *end, int *texture)
+/* Copies from `*at` up to `end`, putting each texture in constant memory. `*texture` is the next one's token.
+ */
+static void copy_until(pxf_text *out, const pxf_source_file *file, const char **at, const char *end,
+                       int *texture)
 {
-    for (; *texture >= 0 && file->tokens.at[*texture].text < end; *texture = pxf_source_next_texture(&file->tokens, *texture + 1)) {
+    for (; *texture >= 0 && file->tokens.at[*texture].text < end;
+         *texture = pxf_source_next_texture(&file->tokens, *texture + 1)) {
         const char *place = PXF_MAX(file->tokens.at[*texture].text, *at);
         pxf_text_append(out, *at, (size_t)(place - *at));
         pxf_text_add(out, "__constant__ ");
@@ -157,7 +162,9 @@ static pxf_status write_file(pxf_source *source, int index, int depth)
     pxf_source_file *file = &source->files[index];
     pxf_text *out = &source->text;
     if (out->length > LARGEST_TEXT || depth > DEEPEST)
-        return pxf_fail(PXF_ERROR_LIMIT, "%s: with its headers, it is larger than %d MiB or nested more than %d deep", source->files[0].path, LARGEST_TEXT >> 20, DEEPEST);
+        return pxf_fail(PXF_ERROR_LIMIT,
+                        "%s: with its headers, it is larger than %d MiB or nested more than %d deep",
+                        source->files[0].path, LARGEST_TEXT >> 20, DEEPEST);
     bool once = false;
     for (int i = 0; i < file->include_count; i++)
         once |= file->includes[i].file < 0;
@@ -190,7 +197,8 @@ static pxf_status write_define(pxf_text *out, const char *define)
 {
     size_t name = strcspn(define, "="), length = strlen(define);
     if (!name || strpbrk(define, "\n\r") || define[length - 1] == '\\')
-        return pxf_fail(PXF_ERROR_ARGUMENT, "cannot define '%.80s': it must be NAME or NAME=value, on one line", define);
+        return pxf_fail(PXF_ERROR_ARGUMENT,
+                        "cannot define '%.80s': it must be NAME or NAME=value, on one line", define);
     pxf_text_print(out, "#define %.*s %s\n", (int)name, define, define[name] ? define + name + 1 : "1");
     return PXF_OK;
 }
@@ -198,10 +206,13 @@ static pxf_status write_define(pxf_text *out, const char *define)
 /* The text is a cache's key, so it must change with any header, and with where one is found. */
 static void list_header(pxf_text *out, const pxf_source_file *file)
 {
-    pxf_text_print(out, "// header %llx: %zu bytes, %llx\n", (unsigned long long)pxf_hash(file->path, strlen(file->path)), file->text.length, (unsigned long long)pxf_hash(file->text.data, file->text.length));
+    pxf_text_print(out, "// header %llx: %zu bytes, %llx\n",
+                   (unsigned long long)pxf_hash(file->path, strlen(file->path)), file->text.length,
+                   (unsigned long long)pxf_hash(file->text.data, file->text.length));
 }
 
-pxf_status pxf_source_open(const char *name, const char *text, const char *const *folders, const char *const *defines, pxf_source *source)
+pxf_status pxf_source_open(const char *name, const char *text, const char *const *folders,
+                           const char *const *defines, pxf_source *source)
 {
     *source = (pxf_source){.folders = folders};
     pxf_path beside;
@@ -222,7 +233,8 @@ pxf_status pxf_source_open(const char *name, const char *text, const char *const
     }
     spread_rewriting(source);
     if (has_textures)
-        pxf_text_print(&source->text, "#line 1 \"legacy_textures.cuh\"\n%s", pxf_source_module_legacy_textures_cuh);
+        pxf_text_print(&source->text, "#line 1 \"legacy_textures.cuh\"\n%s",
+                       pxf_source_module_legacy_textures_cuh);
     pxf_text_add(&source->text, "#line 1 \"<defines>\"\n");
     for (; *defines; defines++)
         PXF_TRY(write_define(&source->text, *defines));
@@ -243,5 +255,3 @@ void pxf_source_close(pxf_source *source)
     free(source->files);
     pxf_text_free(&source->text);
 }
-
-

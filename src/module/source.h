@@ -24,12 +24,11 @@ typedef struct pxf_source {
     pxf_text text;              /* for the compiler; it also changes whenever a header does */
 } pxf_source;
 
-/* Finds the headers, and fills in `text`: the defines, then the source with old CUDA's textures rewritten. Both lists end
- * with NULL, and `folders` must outlive the source. Close it even after a failure. */
-pxf_status pxf_source_open(const char *name, const char *text, const char *const *folders, const char *const *defines, pxf_source *source);
+/* Finds the headers, and fills in `text`: the defines, then the source with old CUDA's textures rewritten.
+ * Both lists end with NULL, and `folders` must outlive the source. Close it even after a failure. */
+pxf_status pxf_source_open(const char *name, const char *text, const char *const *folders,
+                           const char *const *defines, pxf_source *source);
 void pxf_source_close(pxf_source *source);
-
-
 
 /* declarations.c */
 
@@ -39,8 +38,8 @@ int pxf_source_next_texture(const pxf_tokens *tokens, int at);
 /* Whether it declares a kernel template with the base name of `instance`. */
 bool pxf_source_has_template(const pxf_source *source, const char *instance);
 
-/* Adds what only the source can tell of a unit: templates, the names of parameters, enums, and which kernels use which
- * constants and textures. The interface has all of its kernels by now. */
+/* Adds what only the source can tell of a unit: templates, the names of parameters, enums, and which kernels
+ * use which constants and textures. The interface has all of its kernels by now. */
 void pxf_source_annotate(const pxf_source *source, int unit, pxf_interface *interface);
 
 /* compile.c */
@@ -53,8 +52,8 @@ typedef struct pxf_toolchain {
     const char *const *flags, *const *instances; /* each ends with NULL */
 } pxf_toolchain;
 
-/* Compiles for a card, through the disk cache: with NVRTC, or with nvcc if that cannot. The image is a cubin or PTX,
- * and the manifest has what those leave out. */
+/* Compiles for a card, through the disk cache: with NVRTC, or with nvcc if that cannot. The image is a cubin
+ * or PTX, and the manifest has what those leave out. */
 pxf_status pxf_source_compile(const pxf_source *source, const pxf_toolchain *tools, pxf_product *product);
 
 /* headers.c: stand-ins for the standard headers, which NVRTC lacks. */

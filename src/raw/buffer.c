@@ -16,7 +16,8 @@ const pxf_class pxf_buffer_class = {.name = "buffer", .destroy = destroy};
 pxf_status pxf_raw_buffer_create(pxf_context *context, size_t bytes, pxf_raw_buffer **buffer)
 {
     if (!bytes || bytes > largest_buffer)
-        return pxf_fail(bytes ? PXF_ERROR_LIMIT : PXF_ERROR_ARGUMENT, "a buffer holds from 1 byte to 1 TiB, not %zu bytes", bytes);
+        return pxf_fail(bytes ? PXF_ERROR_LIMIT : PXF_ERROR_ARGUMENT,
+                        "a buffer holds from 1 byte to 1 TiB, not %zu bytes", bytes);
     pxf_block block;
     PXF_TRY(pxf_pool_take(&context->pool, bytes, &block));
     pxf_raw_buffer *made = pxf_object_create(&pxf_buffer_class, sizeof *made);
@@ -34,7 +35,8 @@ static pxf_status create(pxf_context *context, const void *data, size_t bytes, p
 {
     pxf_raw_buffer *made;
     PXF_TRY(pxf_raw_buffer_create(context, bytes, &made));
-    pxf_status status = data ? pxf_upload_bytes(context, made->block.data, data, bytes) : context->device->ops->zero(context->device, made->block.data, bytes);
+    pxf_status status = data ? pxf_upload_bytes(context, made->block.data, data, bytes)
+                             : context->device->ops->zero(context->device, made->block.data, bytes);
     if (status == PXF_OK)
         return pxf_handle_open(context, made, &buffer->id);
     pxf_object_release(context, made);
@@ -53,18 +55,22 @@ pxf_status pxf_buffer_destroy(pxf_context *context, pxf_buffer buffer)
 }
 
 /* One of `from` and `to` is NULL. */
-static pxf_status exchange(pxf_context *context, pxf_buffer buffer, size_t offset, const void *from, void *to, size_t bytes)
+static pxf_status exchange(pxf_context *context, pxf_buffer buffer, size_t offset, const void *from, void *to,
+                           size_t bytes)
 {
     const pxf_raw_buffer *found = pxf_handle_find(context, buffer.id, &pxf_buffer_class);
     if (!found)
         return PXF_ERROR_HANDLE;
     if (offset > found->bytes || bytes > found->bytes - offset)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "%zu bytes at offset %zu do not fit in a buffer of %zu", bytes, offset, found->bytes);
+        return pxf_fail(PXF_ERROR_ARGUMENT, "%zu bytes at offset %zu do not fit in a buffer of %zu", bytes,
+                        offset, found->bytes);
     char *start = (char *)found->block.data + offset;
-    return from ? pxf_upload_bytes(context, start, from, bytes) : pxf_download_bytes(context, to, start, bytes);
+    return from ? pxf_upload_bytes(context, start, from, bytes)
+                : pxf_download_bytes(context, to, start, bytes);
 }
 
-pxf_status pxf_buffer_write(pxf_context *context, pxf_buffer buffer, size_t offset, const void *data, size_t bytes)
+pxf_status pxf_buffer_write(pxf_context *context, pxf_buffer buffer, size_t offset, const void *data,
+                            size_t bytes)
 {
     PXF_NEED(data);
     PXF_RETURN_INSIDE(context, exchange(context, buffer, offset, data, NULL, bytes));

@@ -23,8 +23,8 @@ typedef struct pxf_raw_call {
 
 pxf_status pxf_raw_check_count(const pxf_signature *signature, int count);
 
-/* Checks and converts the arguments, and completes the launch. It uses only the descriptions of images and views, so a
- * plan can be checked before it has any memory. */
+/* Checks and converts the arguments, and completes the launch. It uses only the descriptions of images and
+ * views, so a plan can be checked before it has any memory. */
 pxf_status pxf_raw_check(const pxf_context *context, pxf_raw_call *call);
 
 /* Refuses argument `index`, naming its parameter and showing the signature. */

@@ -7,9 +7,12 @@
 #include <stdio.h>
 
 static const char *const argument_names[] = {
-    [PXF_ARGUMENT_SIGNED] = "a number", [PXF_ARGUMENT_UNSIGNED] = "a number", [PXF_ARGUMENT_DOUBLE] = "a number", [PXF_ARGUMENT_FLOAT] = "a number",
-    [PXF_ARGUMENT_POINTER] = "a pointer", [PXF_ARGUMENT_BYTES] = "a struct", [PXF_ARGUMENT_IMAGE] = "an image", [PXF_ARGUMENT_STRIDE] = "a stride",
-    [PXF_ARGUMENT_BUFFER] = "a buffer", [PXF_ARGUMENT_TEXTURE] = "a texture", [PXF_ARGUMENT_SURFACE] = "a surface",
+    [PXF_ARGUMENT_SIGNED] = "a number",   [PXF_ARGUMENT_UNSIGNED] = "a number",
+    [PXF_ARGUMENT_DOUBLE] = "a number",   [PXF_ARGUMENT_FLOAT] = "a number",
+    [PXF_ARGUMENT_POINTER] = "a pointer", [PXF_ARGUMENT_BYTES] = "a struct",
+    [PXF_ARGUMENT_IMAGE] = "an image",    [PXF_ARGUMENT_STRIDE] = "a stride",
+    [PXF_ARGUMENT_BUFFER] = "a buffer",   [PXF_ARGUMENT_TEXTURE] = "a texture",
+    [PXF_ARGUMENT_SURFACE] = "a surface",
 };
 
 typedef char parameter_name[192];
@@ -18,7 +21,8 @@ static const char *name_parameter(const pxf_signature *signature, int index, par
 {
     const pxf_parameter *parameter = &signature->parameters[index];
     if (*parameter->name)
-        snprintf(buffer, sizeof(parameter_name), "parameter %d, '%.60s' (%.90s)", index + 1, parameter->name, parameter->spelled);
+        snprintf(buffer, sizeof(parameter_name), "parameter %d, '%.60s' (%.90s)", index + 1, parameter->name,
+                 parameter->spelled);
     else
         snprintf(buffer, sizeof(parameter_name), "parameter %d (%.90s)", index + 1, parameter->spelled);
     return buffer;
@@ -34,7 +38,8 @@ pxf_status pxf_raw_refuse(pxf_raw_call *call, int index, const char *format, ...
     vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
     call->faulty = index;
-    return pxf_fail(PXF_ERROR_ARGUMENT, "%s: %s: %s\n    %s", signature->id.name, name_parameter(signature, index, name), problem, signature->info.signature);
+    return pxf_fail(PXF_ERROR_ARGUMENT, "%s: %s: %s\n    %s", signature->id.name,
+                    name_parameter(signature, index, name), problem, signature->info.signature);
 }
 
 pxf_status pxf_raw_check_count(const pxf_signature *signature, int count)
@@ -44,8 +49,9 @@ pxf_status pxf_raw_check_count(const pxf_signature *signature, int count)
         return PXF_OK;
     parameter_name name = "";
     bool too_few = count >= 0 && count < wanted;
-    return pxf_fail(PXF_ERROR_ARGUMENT, "%s takes %d argument%s, not %d%s%s\n    %s", signature->id.name, wanted, wanted == 1 ? "" : "s", count,
-                    too_few ? ": nothing was given for " : "", too_few ? name_parameter(signature, count, name) : "", signature->info.signature);
+    return pxf_fail(PXF_ERROR_ARGUMENT, "%s takes %d argument%s, not %d%s%s\n    %s", signature->id.name,
+                    wanted, wanted == 1 ? "" : "s", count, too_few ? ": nothing was given for " : "",
+                    too_few ? name_parameter(signature, count, name) : "", signature->info.signature);
 }
 
 static pxf_status refuse_kind(pxf_raw_call *call, int index)
@@ -73,7 +79,8 @@ bool pxf_raw_is_tight(const pxf_pixels *pixels)
 {
     const char *next = pixels->planes.data[0];
     for (int p = 0; p < pixels->layout.planes; p++) {
-        if (pixels->planes.data[p] != next || pixels->planes.stride[p] != (ptrdiff_t)pixels->layout.row_bytes[p])
+        if (pixels->planes.data[p] != next ||
+            pixels->planes.stride[p] != (ptrdiff_t)pixels->layout.row_bytes[p])
             return false;
         next = next ? next + pixels->layout.row_bytes[p] * (size_t)pixels->layout.rows[p] : NULL;
     }
@@ -86,7 +93,8 @@ static bool is_aligned(const pxf_raw_call *call, const pxf_pixels *pixels)
     for (int i = 0; i < call->count; i++) {
         const pxf_argument *argument = &call->arguments[i];
         const pxf_type *type = &call->kernel->signature->parameters[i].type;
-        if (argument->kind != PXF_ARGUMENT_IMAGE || argument->value.pointer != pixels || !type->element_bytes || argument->detail >= PXF_MAX_PLANES)
+        if (argument->kind != PXF_ARGUMENT_IMAGE || argument->value.pointer != pixels ||
+            !type->element_bytes || argument->detail >= PXF_MAX_PLANES)
             continue;
         size_t alignment = (size_t)PXF_MIN(type->element_bytes * (type->lanes == 3 ? 1 : type->lanes), 16);
         if ((uintptr_t)pixels->planes.data[argument->detail] & (alignment - 1))
@@ -97,10 +105,12 @@ static bool is_aligned(const pxf_raw_call *call, const pxf_pixels *pixels)
 
 bool pxf_raw_takes_in_place(const pxf_context *context, const pxf_raw_call *call, const pxf_pixels *pixels)
 {
-    return pxf_pixels_on_device(context, pixels) && (pxf_raw_is_tight(pixels) || is_told_stride(call, pixels)) && is_aligned(call, pixels);
+    return pxf_pixels_on_device(context, pixels) &&
+           (pxf_raw_is_tight(pixels) || is_told_stride(call, pixels)) && is_aligned(call, pixels);
 }
 
-static pxf_status take_number(pxf_raw_call *call, int index, const pxf_parameter *parameter, const pxf_argument *number)
+static pxf_status take_number(pxf_raw_call *call, int index, const pxf_parameter *parameter,
+                              const pxf_argument *number)
 {
     pxf_parameter_kind kind = parameter->type.kind;
     bool is_integer = number->kind <= PXF_ARGUMENT_UNSIGNED;
@@ -108,7 +118,8 @@ static pxf_status take_number(pxf_raw_call *call, int index, const pxf_parameter
         /* An object of the caller's own comes as an unsigned long long. Chains have none. */
         if (call->frame || number->kind != PXF_ARGUMENT_UNSIGNED)
             return refuse_kind(call, index);
-    } else if (kind == PXF_PARAMETER_STRUCT || (kind == PXF_PARAMETER_POINTER && (!is_integer || number->value.natural))) {
+    } else if (kind == PXF_PARAMETER_STRUCT ||
+               (kind == PXF_PARAMETER_POINTER && (!is_integer || number->value.natural))) {
         return refuse_kind(call, index);
     }
     const char *loss = pxf_number_store(number, kind, parameter->bytes, &call->values[index]);
@@ -119,7 +130,8 @@ static pxf_status take_number(pxf_raw_call *call, int index, const pxf_parameter
 static bool may_be(const pxf_parameter *parameter, pxf_parameter_kind kind)
 {
     pxf_parameter_kind has = parameter->type.kind;
-    bool open = has == PXF_PARAMETER_INTEGER || has == PXF_PARAMETER_UNKNOWN || (has == PXF_PARAMETER_UNSIGNED && kind != PXF_PARAMETER_POINTER);
+    bool open = has == PXF_PARAMETER_INTEGER || has == PXF_PARAMETER_UNKNOWN ||
+                (has == PXF_PARAMETER_UNSIGNED && kind != PXF_PARAMETER_POINTER);
     return parameter->bytes == sizeof(uint64_t) && (has == kind || open);
 }
 
@@ -129,7 +141,8 @@ static bool suits_plane(const pxf_raw_call *call, const pxf_type *type, const px
     const pxf_format_info *format = pxf_format_describe(pixels->desc.format);
     int sample = pxf_sample_bytes(format->sample), bytes = type->element_bytes * type->lanes;
     bool holds_floats = format->sample >= PXF_SAMPLE_F16, reads_floats = type->element == PXF_PARAMETER_FLOAT;
-    bool same_sample = type->element_bytes == sample && (holds_floats == reads_floats || (format->sample == PXF_SAMPLE_F16));
+    bool same_sample =
+        type->element_bytes == sample && (holds_floats == reads_floats || (format->sample == PXF_SAMPLE_F16));
     if (same_sample && type->lanes == 1)
         return true;
     double row = (double)pixels->layout.row_bytes[plane];
@@ -137,10 +150,13 @@ static bool suits_plane(const pxf_raw_call *call, const pxf_type *type, const px
         return is_told_stride(call, pixels) || pxf_raw_is_told(call, row);
     if (!same_sample && (holds_floats || reads_floats || type->element_bytes < sample))
         return false;
-    if ((same_sample || type->lanes == 1) && (bytes == sample * pxf_plane_step(format, plane, false) || bytes == sample * pxf_plane_step(format, plane, true)))
+    if ((same_sample || type->lanes == 1) && (bytes == sample * pxf_plane_step(format, plane, false) ||
+                                              bytes == sample * pxf_plane_step(format, plane, true)))
         return true;
     /* Several pixels at a time, if it is told how many such groups there are in place of the width. */
-    return !pxf_raw_is_told(call, pixels->desc.width) && (pxf_raw_is_told(call, row / bytes) || pxf_raw_is_told(call, row * pixels->layout.rows[plane] / bytes));
+    return !pxf_raw_is_told(call, pixels->desc.width) &&
+           (pxf_raw_is_told(call, row / bytes) ||
+            pxf_raw_is_told(call, row * pixels->layout.rows[plane] / bytes));
 }
 
 static pxf_status check_plane(pxf_raw_call *call, int index)
@@ -149,20 +165,26 @@ static pxf_status check_plane(pxf_raw_call *call, int index)
     const pxf_pixels *pixels = argument->value.pointer;
     if (argument->detail < (size_t)pixels->layout.planes)
         return PXF_OK;
-    return pxf_raw_refuse(call, index, "%s has no plane %d", pxf_format_describe(pixels->desc.format)->name, (int)argument->detail);
+    return pxf_raw_refuse(call, index, "%s has no plane %d", pxf_format_describe(pixels->desc.format)->name,
+                          (int)argument->detail);
 }
 
-static pxf_status take_image(const pxf_context *context, pxf_raw_call *call, int index, const pxf_parameter *parameter)
+static pxf_status take_image(const pxf_context *context, pxf_raw_call *call, int index,
+                             const pxf_parameter *parameter)
 {
     const pxf_pixels *pixels = call->arguments[index].value.pointer;
     PXF_TRY(check_plane(call, index));
     int plane = (int)call->arguments[index].detail;
     const pxf_type *type = &parameter->type;
-    if (type->kind == PXF_PARAMETER_POINTER && type->element_bytes && !suits_plane(call, type, pixels, plane)) {
+    if (type->kind == PXF_PARAMETER_POINTER && type->element_bytes &&
+        !suits_plane(call, type, pixels, plane)) {
         static const char *const samples[] = {"uchar", "ushort", "__half", "float"};
         const pxf_format_info *format = pxf_format_describe(pixels->desc.format);
         int step = pxf_plane_step(format, plane, false);
-        return pxf_raw_refuse(call, index, "it cannot point to %s pixels, which are %s%.0d; convert the image, as with format()", format->name, samples[format->sample], step > 1 ? step : 0);
+        return pxf_raw_refuse(
+            call, index,
+            "it cannot point to %s pixels, which are %s%.0d; convert the image, as with format()",
+            format->name, samples[format->sample], step > 1 ? step : 0);
     }
     call->values[index] = (uintptr_t)pixels->planes.data[plane];
     if (pxf_raw_takes_in_place(context, call, pixels))
@@ -170,30 +192,43 @@ static pxf_status take_image(const pxf_context *context, pxf_raw_call *call, int
     call->needs_copies = true;
     double stride = (double)pixels->planes.stride[plane];
     bool padded = stride != (double)pixels->layout.row_bytes[plane];
-    if (!call->frame && padded && stride != pixels->desc.height && pxf_raw_is_told(call, stride) && !is_told_stride(call, pixels))
-        return pxf_raw_refuse(call, index, "the kernel would see tight rows, but is told a stride of %.0f; pass pxf_arg_stride() instead", stride);
+    if (!call->frame && padded && stride != pixels->desc.height && pxf_raw_is_told(call, stride) &&
+        !is_told_stride(call, pixels))
+        return pxf_raw_refuse(
+            call, index,
+            "the kernel would see tight rows, but is told a stride of %.0f; pass pxf_arg_stride() instead",
+            stride);
     return PXF_OK;
 }
 
-static pxf_status take_stride(const pxf_context *context, pxf_raw_call *call, int index, const pxf_parameter *parameter)
+static pxf_status take_stride(const pxf_context *context, pxf_raw_call *call, int index,
+                              const pxf_parameter *parameter)
 {
     const pxf_pixels *pixels = call->arguments[index].value.pointer;
     size_t plane = call->arguments[index].detail;
     PXF_TRY(check_plane(call, index));
-    pxf_argument stride = pxf_arg_signed(pxf_raw_takes_in_place(context, call, pixels) ? pixels->planes.stride[plane] : (ptrdiff_t)pixels->layout.row_bytes[plane]);
+    pxf_argument stride = pxf_arg_signed(pxf_raw_takes_in_place(context, call, pixels)
+                                             ? pixels->planes.stride[plane]
+                                             : (ptrdiff_t)pixels->layout.row_bytes[plane]);
     return take_number(call, index, parameter, &stride);
 }
 
 /* The hardware does not convert: tex2D<uchar4>() of a texture that gives floats reads their bits. */
-static pxf_status check_sampling(pxf_raw_call *call, int index, const pxf_parameter *parameter, const pxf_view_desc *desc)
+static pxf_status check_sampling(pxf_raw_call *call, int index, const pxf_parameter *parameter,
+                                 const pxf_view_desc *desc)
 {
     pxf_type read = pxf_type_parse(parameter->sampled_as);
     const pxf_texel_info *texel = pxf_texel_describe(desc->texels.texel);
-    bool gives_floats = texel->kind == PXF_PARAMETER_FLOAT || (texel->bytes < 4 && !desc->options.integer_reads);
+    bool gives_floats =
+        texel->kind == PXF_PARAMETER_FLOAT || (texel->bytes < 4 && !desc->options.integer_reads);
     if (!read.element_bytes || gives_floats == (read.element == PXF_PARAMETER_FLOAT))
         return PXF_OK;
-    const char *advice = texel->kind == PXF_PARAMETER_FLOAT || texel->bytes == 4 ? "" : !gives_floats ? "; use normalized reads" : call->frame ? "; use tex(read=element)" : "; set integer_reads";
-    return pxf_raw_refuse(call, index, "the kernel reads it as %s, but the texture gives %s%s", parameter->sampled_as, gives_floats ? "floats" : "integers", advice);
+    const char *advice = texel->kind == PXF_PARAMETER_FLOAT || texel->bytes == 4 ? ""
+                         : !gives_floats                                         ? "; use normalized reads"
+                         : call->frame                                           ? "; use tex(read=element)"
+                                                                                 : "; set integer_reads";
+    return pxf_raw_refuse(call, index, "the kernel reads it as %s, but the texture gives %s%s",
+                          parameter->sampled_as, gives_floats ? "floats" : "integers", advice);
 }
 
 static pxf_status take_view(pxf_raw_call *call, int index, const pxf_parameter *parameter)
@@ -211,7 +246,10 @@ static pxf_status take_buffer(pxf_raw_call *call, int index)
     const pxf_raw_buffer *buffer = call->arguments[index].value.pointer;
     size_t offset = call->arguments[index].detail;
     call->values[index] = (uintptr_t)buffer->block.data + offset;
-    return offset <= buffer->bytes ? PXF_OK : pxf_raw_refuse(call, index, "offset %zu is outside a buffer of %zu bytes", offset, buffer->bytes);
+    return offset <= buffer->bytes
+               ? PXF_OK
+               : pxf_raw_refuse(call, index, "offset %zu is outside a buffer of %zu bytes", offset,
+                                buffer->bytes);
 }
 
 static pxf_status take(const pxf_context *context, pxf_raw_call *call, int index)
@@ -226,7 +264,8 @@ static pxf_status take(const pxf_context *context, pxf_raw_call *call, int index
         call->pointers[index] = (void *)argument->value.pointer;
         if (argument->value.pointer && argument->detail == parameter->bytes)
             return PXF_OK;
-        return pxf_raw_refuse(call, index, "it has %zu bytes, but %zu were given", parameter->bytes, argument->value.pointer ? argument->detail : 0);
+        return pxf_raw_refuse(call, index, "it has %zu bytes, but %zu were given", parameter->bytes,
+                              argument->value.pointer ? argument->detail : 0);
     case PXF_ARGUMENT_STRIDE:
         return take_stride(context, call, index, parameter);
     case PXF_ARGUMENT_TEXTURE:
@@ -236,7 +275,9 @@ static pxf_status take(const pxf_context *context, pxf_raw_call *call, int index
         if (!may_be(parameter, PXF_PARAMETER_POINTER))
             return refuse_kind(call, index);
         call->values[index] = (uintptr_t)argument->value.pointer;
-        return argument->kind == PXF_ARGUMENT_IMAGE ? take_image(context, call, index, parameter) : argument->kind == PXF_ARGUMENT_BUFFER ? take_buffer(call, index) : PXF_OK;
+        return argument->kind == PXF_ARGUMENT_IMAGE    ? take_image(context, call, index, parameter)
+               : argument->kind == PXF_ARGUMENT_BUFFER ? take_buffer(call, index)
+                                                       : PXF_OK;
     }
 }
 

@@ -29,7 +29,8 @@ pxf_status pxf_raw_locate(pxf_cuda *cuda, const pxf_edition *edition, int index,
     CUdeviceptr address = 0;
     size_t bytes;
     if (!state->pointer) {
-        PXF_TRY(PXF_CUDA(cuda, cuModuleGetGlobal, &address, &bytes, edition->handle, edition->code.interface.variables[index].id.symbol));
+        PXF_TRY(PXF_CUDA(cuda, cuModuleGetGlobal, &address, &bytes, edition->handle,
+                         edition->code.interface.variables[index].id.symbol));
         state->pointer = (void *)(uintptr_t)address;
     }
     *pointer = state->pointer;
@@ -38,7 +39,10 @@ pxf_status pxf_raw_locate(pxf_cuda *cuda, const pxf_edition *edition, int index,
 
 pxf_status pxf_raw_store(pxf_cuda *cuda, void *pointer, const void *data, size_t bytes)
 {
-    return pxf_cuda_copy(&cuda->device, &(pxf_copy){.to = pointer, .from = data, .to_memory = PXF_MEMORY_DEVICE, .row_bytes = bytes, .rows = 1});
+    return pxf_cuda_copy(
+        &cuda->device,
+        &(pxf_copy){
+            .to = pointer, .from = data, .to_memory = PXF_MEMORY_DEVICE, .row_bytes = bytes, .rows = 1});
 }
 
 static int match(const pxf_raw_module *module, int index, const char *name)
@@ -71,9 +75,13 @@ static pxf_status for_each(pxf_module handle, const char *name, action *act, acc
     PXF_TRY(pxf_raw_find_module(it->context, handle, &only));
     int count, cursor = 0, quality = survey(it->context, only, &nearest, &count);
     if (!count)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "there is no __constant__ or __device__ variable '%.200s'%s", name, pxf_nearest_hint(&nearest, hint));
+        return pxf_fail(PXF_ERROR_ARGUMENT, "there is no __constant__ or __device__ variable '%.200s'%s",
+                        name, pxf_nearest_hint(&nearest, hint));
     if (count > 1 && (!it->writes || quality == 1))
-        return pxf_fail(PXF_ERROR_ARGUMENT, "%d variables are called '%.200s'; add the namespace or the file's stem, as in file::%.200s", count, name, name);
+        return pxf_fail(
+            PXF_ERROR_ARGUMENT,
+            "%d variables are called '%.200s'; add the namespace or the file's stem, as in file::%.200s",
+            count, name, name);
     while ((it->module = pxf_raw_next_module(it->context, only, &cursor))) {
         const pxf_edition *edition = it->module->edition;
         for (int i = 0; i < edition->code.interface.variable_count; i++) {
@@ -98,23 +106,35 @@ static pxf_status visit(pxf_context *context, pxf_module module, const char *nam
 static pxf_status exchange(access *it)
 {
     const pxf_variable *variable = it->variable;
-    if (it->whole ? it->bytes != variable->bytes : it->offset > variable->bytes || it->bytes > variable->bytes - it->offset)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "'%s'%s%s has %zu bytes, not %zu", variable->id.name, *variable->spelled ? ", a " : "", variable->spelled, variable->bytes, it->offset + it->bytes);
+    if (it->whole ? it->bytes != variable->bytes
+                  : it->offset > variable->bytes || it->bytes > variable->bytes - it->offset)
+        return pxf_fail(PXF_ERROR_ARGUMENT, "'%s'%s%s has %zu bytes, not %zu", variable->id.name,
+                        *variable->spelled ? ", a " : "", variable->spelled, variable->bytes,
+                        it->offset + it->bytes);
     if (it->writes && variable->type.kind == PXF_PARAMETER_TEXTURE)
         return pxf_fail(PXF_ERROR_ARGUMENT, "'%s' is a texture; bind one to it", variable->id.name);
-    if (it->writes && strncmp(variable->spelled, "const ", 6) == 0 && variable->type.kind != PXF_PARAMETER_POINTER)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "'%s' is const, so its value may be compiled into the kernels; it cannot be set", variable->id.name);
+    if (it->writes && strncmp(variable->spelled, "const ", 6) == 0 &&
+        variable->type.kind != PXF_PARAMETER_POINTER)
+        return pxf_fail(PXF_ERROR_ARGUMENT,
+                        "'%s' is const, so its value may be compiled into the kernels; it cannot be set",
+                        variable->id.name);
     char *start = (char *)it->state->pointer + it->offset;
     if (!it->writes)
-        return pxf_cuda_copy(&it->module->cuda->device, &(pxf_copy){.to = it->to, .from = start, .from_memory = PXF_MEMORY_DEVICE, .row_bytes = it->bytes, .rows = 1});
+        return pxf_cuda_copy(&it->module->cuda->device, &(pxf_copy){.to = it->to,
+                                                                    .from = start,
+                                                                    .from_memory = PXF_MEMORY_DEVICE,
+                                                                    .row_bytes = it->bytes,
+                                                                    .rows = 1});
     it->state->set = true;
     return pxf_raw_store(it->module->cuda, start, it->from, it->bytes);
 }
 
-pxf_status pxf_global_set(pxf_context *context, pxf_module module, const char *name, const void *data, size_t bytes)
+pxf_status pxf_global_set(pxf_context *context, pxf_module module, const char *name, const void *data,
+                          size_t bytes)
 {
     PXF_NEED(name && data);
-    return visit(context, module, name, exchange, (access){.writes = true, .whole = true, .from = data, .bytes = bytes});
+    return visit(context, module, name, exchange,
+                 (access){.writes = true, .whole = true, .from = data, .bytes = bytes});
 }
 
 pxf_status pxf_global_get(pxf_context *context, pxf_module module, const char *name, void *data, size_t bytes)
@@ -123,10 +143,12 @@ pxf_status pxf_global_get(pxf_context *context, pxf_module module, const char *n
     return visit(context, module, name, exchange, (access){.whole = true, .to = data, .bytes = bytes});
 }
 
-pxf_status pxf_global_write(pxf_context *context, pxf_module module, const char *name, size_t offset, const void *data, size_t bytes)
+pxf_status pxf_global_write(pxf_context *context, pxf_module module, const char *name, size_t offset,
+                            const void *data, size_t bytes)
 {
     PXF_NEED(name && data);
-    return visit(context, module, name, exchange, (access){.writes = true, .offset = offset, .from = data, .bytes = bytes});
+    return visit(context, module, name, exchange,
+                 (access){.writes = true, .offset = offset, .from = data, .bytes = bytes});
 }
 
 static pxf_status describe(access *it)
@@ -138,7 +160,8 @@ static pxf_status describe(access *it)
     return PXF_OK;
 }
 
-pxf_status pxf_global_describe(pxf_context *context, pxf_module module, const char *name, void **pointer, size_t *bytes)
+pxf_status pxf_global_describe(pxf_context *context, pxf_module module, const char *name, void **pointer,
+                               size_t *bytes)
 {
     PXF_NEED(name);
     access found = {0};
@@ -164,27 +187,36 @@ pxf_status pxf_raw_suit_variable(const pxf_variable *variable, pxf_view_desc *de
     const pxf_array_desc *has = &desc->texels;
     const pxf_texel_info *texel = pxf_texel_describe(has->texel);
     bool widened = has->texel == PXF_TEXEL_F16 && wanted.element_bytes == sizeof(float);
-    if (wanted.lanes != has->channels || wanted.element != texel->kind || (wanted.element_bytes != texel->bytes && !widened))
-        return pxf_fail(PXF_ERROR_ARGUMENT, "the texture '%s' is declared over %s, but would read %s%.0d; convert the image, as with format()", variable->id.name, texel_name, texel->name, has->channels > 1 ? has->channels : 0);
+    if (wanted.lanes != has->channels || wanted.element != texel->kind ||
+        (wanted.element_bytes != texel->bytes && !widened))
+        return pxf_fail(PXF_ERROR_ARGUMENT,
+                        "the texture '%s' is declared over %s, but would read %s%.0d; convert the image, as "
+                        "with format()",
+                        variable->id.name, texel_name, texel->name, has->channels > 1 ? has->channels : 0);
     desc->options.integer_reads = strncmp(end, ", 1", 3) != 0;
     desc->flat |= kind == 1 && has->height && !has->depth;
     long has_kind = (has->layered ? 0xf0 : has->depth > 0) + 1 + (has->height > 0 && !desc->flat);
     if (kind != has_kind)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "the texture '%s' is declared with %ld dimensions%s, unlike what it would read", variable->id.name, kind & 3, kind > 3 ? " and layers" : "");
+        return pxf_fail(PXF_ERROR_ARGUMENT,
+                        "the texture '%s' is declared with %ld dimensions%s, unlike what it would read",
+                        variable->id.name, kind & 3, kind > 3 ? " and layers" : "");
     return PXF_OK;
 }
 
 static pxf_status check_holds_texture(const pxf_variable *variable)
 {
     pxf_parameter_kind kind = variable->type.kind;
-    if (kind == PXF_PARAMETER_TEXTURE || (variable->bytes == sizeof(CUtexObject) && (kind == PXF_PARAMETER_UNSIGNED || kind == PXF_PARAMETER_UNKNOWN)))
+    if (kind == PXF_PARAMETER_TEXTURE || (variable->bytes == sizeof(CUtexObject) &&
+                                          (kind == PXF_PARAMETER_UNSIGNED || kind == PXF_PARAMETER_UNKNOWN)))
         return PXF_OK;
-    return pxf_fail(PXF_ERROR_ARGUMENT, "'%s' is neither a texture<> nor a cudaTextureObject_t", variable->id.name);
+    return pxf_fail(PXF_ERROR_ARGUMENT, "'%s' is neither a texture<> nor a cudaTextureObject_t",
+                    variable->id.name);
 }
 
 static pxf_status bind(access *it)
 {
-    const pxf_raw_view *given = pxf_handle_find(it->context, ((const pxf_texture *)it->from)->id, &pxf_texture_class);
+    const pxf_raw_view *given =
+        pxf_handle_find(it->context, ((const pxf_texture *)it->from)->id, &pxf_texture_class);
     if (!given)
         return PXF_ERROR_HANDLE;
     pxf_view_desc desc = given->desc;
@@ -192,7 +224,9 @@ static pxf_status bind(access *it)
     PXF_TRY(check_holds_texture(it->variable));
     PXF_TRY(pxf_raw_suit_variable(it->variable, &desc));
     if (desc.flat && given->source->class == &pxf_array_class)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "the texture '%s' is declared with 1 dimension, but the array has 2", it->variable->id.name);
+        return pxf_fail(PXF_ERROR_ARGUMENT,
+                        "the texture '%s' is declared with 1 dimension, but the array has 2",
+                        it->variable->id.name);
     PXF_TRY(pxf_view_create(it->context, given->source, &desc, true, &own));
     pxf_status status = pxf_raw_store(it->module->cuda, it->state->pointer, &own->handle, sizeof own->handle);
     pxf_object_release(it->context, status == PXF_OK ? it->state->bound : own);
@@ -212,7 +246,8 @@ static pxf_status set_source(access *it)
 {
     PXF_TRY(check_holds_texture(it->variable));
     pxf_object_release(it->context, it->state->bound);
-    *it->state = (pxf_raw_variable){.pointer = it->state->pointer, .has_source = true, .source = *(const pxf_sampling *)it->from};
+    *it->state = (pxf_raw_variable){
+        .pointer = it->state->pointer, .has_source = true, .source = *(const pxf_sampling *)it->from};
     it->module->edition->has_textures = true;
     return PXF_OK;
 }
@@ -223,30 +258,38 @@ static pxf_status parse_source(pxf_context *context, pxf_module module, const ch
     pxf_expression expression = {0};
     pxf_sampling sampling;
     pxf_status status = pxf_expression_parse(&cursor, &expression);
-    if (status == PXF_OK && (pxf_cursor_peek(&cursor) || !expression.text || strcmp(expression.text, "tex") != 0))
+    if (status == PXF_OK &&
+        (pxf_cursor_peek(&cursor) || !expression.text || strcmp(expression.text, "tex") != 0))
         status = pxf_fail(PXF_ERROR_ARGUMENT, "expected tex or tex(...)");
     if (status == PXF_OK)
         status = pxf_sampling_parse(&expression, &sampling, &cursor.at);
     pxf_expression_free(&expression);
-    return status == PXF_OK ? visit(context, module, name, set_source, (access){.writes = true, .from = &sampling}) : status;
+    return status == PXF_OK
+               ? visit(context, module, name, set_source, (access){.writes = true, .from = &sampling})
+               : status;
 }
 
 static pxf_status set_numbers(access *it)
 {
     const pxf_variable *variable = it->variable;
     if (variable->type.kind == PXF_PARAMETER_TEXTURE)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "'%s' is a texture; set it to tex or tex(...)", variable->id.name);
+        return pxf_fail(PXF_ERROR_ARGUMENT, "'%s' is a texture; set it to tex or tex(...)",
+                        variable->id.name);
     pxf_text values = {0};
-    pxf_status status = pxf_numbers_parse(it->from, variable->type.kind == PXF_PARAMETER_POINTER ? NULL : &variable->type, &values);
-    bool is_short_array = status == PXF_OK && values.length < variable->bytes && strchr(variable->spelled, '[');
+    pxf_status status = pxf_numbers_parse(
+        it->from, variable->type.kind == PXF_PARAMETER_POINTER ? NULL : &variable->type, &values);
+    bool is_short_array =
+        status == PXF_OK && values.length < variable->bytes && strchr(variable->spelled, '[');
     if (is_short_array)
-        pxf_warn(it->context, "the numbers fill %zu of the %zu bytes of '%s', a %s; the rest is zeroed", values.length, variable->bytes, variable->id.name, variable->spelled);
+        pxf_warn(it->context, "the numbers fill %zu of the %zu bytes of '%s', a %s; the rest is zeroed",
+                 values.length, variable->bytes, variable->id.name, variable->spelled);
     while (is_short_array && values.length < variable->bytes && !values.failed)
         pxf_text_append(&values, "", 1);
     if (status != PXF_OK)
         status = pxf_fail(status, "cannot set '%s': %s", variable->id.name, pxf_error_message());
     else if ((status = pxf_text_status(&values)) == PXF_OK)
-        status = exchange(&(access){it->context, it->module, variable, it->state, .writes = true, .whole = true, .bytes = values.length, .from = values.data});
+        status = exchange(&(access){it->context, it->module, variable, it->state, .writes = true,
+                                    .whole = true, .bytes = values.length, .from = values.data});
     pxf_text_free(&values);
     return status;
 }
@@ -267,9 +310,13 @@ static pxf_status carry(pxf_cuda *cuda, pxf_edition *to, int index, const pxf_ed
     state->pointer = NULL;
     if (state->bound)
         pxf_object_hold(state->bound);
-    if ((strncmp(variable->spelled, "const ", 6) == 0 && variable->type.kind != PXF_PARAMETER_POINTER) || (variable->constant && !state->set))
+    if ((strncmp(variable->spelled, "const ", 6) == 0 && variable->type.kind != PXF_PARAMETER_POINTER) ||
+        (variable->constant && !state->set))
         return PXF_OK; /* nothing can have changed it */
-    pxf_copy copy = {.to_memory = PXF_MEMORY_DEVICE, .from_memory = PXF_MEMORY_DEVICE, .row_bytes = variable->bytes, .rows = 1};
+    pxf_copy copy = {.to_memory = PXF_MEMORY_DEVICE,
+                     .from_memory = PXF_MEMORY_DEVICE,
+                     .row_bytes = variable->bytes,
+                     .rows = 1};
     PXF_TRY(pxf_raw_locate(cuda, to, index, &copy.to));
     PXF_TRY(pxf_raw_locate(cuda, from, old_index, (void **)&copy.from));
     return pxf_cuda_copy(&cuda->device, &copy);
@@ -283,7 +330,8 @@ pxf_status pxf_raw_carry_variables(pxf_raw_module *module, pxf_edition *to, cons
         const pxf_variable *variable = &now->variables[i];
         for (int k = 0; k < before->variable_count; k++) {
             const pxf_variable *old = &before->variables[k];
-            if (old->id.unit == variable->id.unit && old->bytes == variable->bytes && strcmp(old->id.name, variable->id.name) == 0)
+            if (old->id.unit == variable->id.unit && old->bytes == variable->bytes &&
+                strcmp(old->id.name, variable->id.name) == 0)
                 PXF_TRY(carry(module->cuda, to, i, from, k));
         }
     }

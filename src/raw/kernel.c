@@ -18,9 +18,12 @@ pxf_status pxf_raw_aim(pxf_raw_kernel *kernel, const pxf_signature *signature)
 {
     pxf_cuda *cuda = kernel->module->cuda;
     CUfunction function = NULL;
-    PXF_TRY(PXF_CUDA(cuda, cuModuleGetFunction, &function, kernel->module->edition->handle, signature->id.symbol));
-    PXF_TRY(PXF_CUDA(cuda, cuFuncGetAttribute, &kernel->most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
-    PXF_TRY(PXF_CUDA(cuda, cuFuncGetAttribute, &kernel->static_shared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function));
+    PXF_TRY(PXF_CUDA(cuda, cuModuleGetFunction, &function, kernel->module->edition->handle,
+                     signature->id.symbol));
+    PXF_TRY(PXF_CUDA(cuda, cuFuncGetAttribute, &kernel->most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                     function));
+    PXF_TRY(PXF_CUDA(cuda, cuFuncGetAttribute, &kernel->static_shared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                     function));
     kernel->signature = signature;
     kernel->function = (pxf_cuda_function){.function = function, .name = signature->id.name};
     return PXF_OK;
@@ -63,7 +66,8 @@ static void search_kernels(pxf_context *context, pxf_raw_module *only, const cha
     int cursor = 0;
     for (pxf_raw_module *module; (module = pxf_raw_next_module(context, only, &cursor));) {
         const pxf_interface *interface = pxf_raw_interface(module);
-        for (const pxf_signature *kernel = interface->kernels; kernel < interface->kernels + interface->kernel_count; kernel++) {
+        for (const pxf_signature *kernel = interface->kernels;
+             kernel < interface->kernels + interface->kernel_count; kernel++) {
             int quality = name ? pxf_kernel_match(name, interface, kernel) : 1;
             if (quality > best->quality) {
                 pxf_text_free(&best->list);
@@ -75,14 +79,17 @@ static void search_kernels(pxf_context *context, pxf_raw_module *only, const cha
     }
 }
 
-/* Gives how many modules have a template that answers the name. `*instance` is the name without a file's stem. */
-static int search_templates(pxf_context *context, pxf_raw_module *only, const char *name, pxf_raw_module **found, const char **instance)
+/* Gives how many modules have a template that answers the name. `*instance` is the name without a file's
+ * stem. */
+static int search_templates(pxf_context *context, pxf_raw_module *only, const char *name,
+                            pxf_raw_module **found, const char **instance)
 {
     int cursor = 0, count = 0, length;
     const char *base = pxf_name_base(name, &length);
     for (pxf_raw_module *module; (module = pxf_raw_next_module(context, only, &cursor));) {
         const pxf_interface *interface = pxf_raw_interface(module);
-        for (const pxf_alias *it = interface->templates; it < interface->templates + interface->template_count; it++) {
+        for (const pxf_alias *it = interface->templates;
+             it < interface->templates + interface->template_count; it++) {
             if (strncmp(it->text, base, (size_t)length) != 0 || it->text[length])
                 continue;
             const char *rest = pxf_name_after_stem(name, module->recipe.names.at[it->unit]);
@@ -129,8 +136,10 @@ static pxf_status refuse_name(pxf_context *context, pxf_raw_module *only, const 
     pxf_hint hint;
     search_kernels(context, only, NULL, &all);
     offer_names(context, only, &nearest);
-    pxf_status status = pxf_fail(PXF_ERROR_ARGUMENT, "there is no kernel '%.200s'%s%s%s%s", name, pxf_nearest_hint(&nearest, hint), all.count ? "\nThe kernels are:" : "",
-                                 all.list.data ? all.list.data : "", all.count > LISTED_KERNELS ? "\n    and more" : "");
+    pxf_status status =
+        pxf_fail(PXF_ERROR_ARGUMENT, "there is no kernel '%.200s'%s%s%s%s", name,
+                 pxf_nearest_hint(&nearest, hint), all.count ? "\nThe kernels are:" : "",
+                 all.list.data ? all.list.data : "", all.count > LISTED_KERNELS ? "\n    and more" : "");
     pxf_text_free(&all.list);
     return status;
 }
@@ -143,13 +152,18 @@ static pxf_status instantiate(pxf_context *context, pxf_raw_module *only, const 
     if (!count)
         return refuse_name(context, only, name);
     if (count > 1)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "several files have the template '%.200s'; put the file's stem before it, as in file::%.200s", name, name);
+        return pxf_fail(
+            PXF_ERROR_ARGUMENT,
+            "several files have the template '%.200s'; put the file's stem before it, as in file::%.200s",
+            name, name);
     if (!strchr(name, '<'))
-        return pxf_fail(PXF_ERROR_ARGUMENT, "'%.200s' is a template; give its arguments, as in %.200s<float>", name, name);
+        return pxf_fail(PXF_ERROR_ARGUMENT, "'%.200s' is a template; give its arguments, as in %.200s<float>",
+                        name, name);
     return pxf_raw_instantiate(context, module, instance);
 }
 
-pxf_status pxf_raw_find_kernel(pxf_context *context, pxf_raw_module *only, const char *name, pxf_raw_kernel **kernel)
+pxf_status pxf_raw_find_kernel(pxf_context *context, pxf_raw_module *only, const char *name,
+                               pxf_raw_kernel **kernel)
 {
     search best = {0};
     search_kernels(context, only, name, &best);
@@ -159,7 +173,10 @@ pxf_status pxf_raw_find_kernel(pxf_context *context, pxf_raw_module *only, const
     }
     pxf_status status = PXF_OK;
     if (best.count > 1)
-        status = pxf_fail(PXF_ERROR_ARGUMENT, "'%.200s' could be any of these; add its namespace, its file's stem (file::kernel), its template arguments or its parameter types:%s", name, best.list.data ? best.list.data : "");
+        status = pxf_fail(PXF_ERROR_ARGUMENT,
+                          "'%.200s' could be any of these; add its namespace, its file's stem "
+                          "(file::kernel), its template arguments or its parameter types:%s",
+                          name, best.list.data ? best.list.data : "");
     pxf_text_free(&best.list);
     PXF_TRY(status);
     return best.count ? open_kernel(best.module, best.signature, kernel) : refuse_name(context, only, name);

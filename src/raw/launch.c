@@ -6,7 +6,8 @@
 static pxf_status queue(pxf_context *context, pxf_raw_call *call)
 {
     const pxf_launch *launch = &call->launch;
-    PXF_TRY(pxf_cuda_launch(call->kernel->module->cuda, &call->kernel->function, launch->grid, launch->block, launch->shared_bytes, call->pointers));
+    PXF_TRY(pxf_cuda_launch(call->kernel->module->cuda, &call->kernel->function, launch->grid, launch->block,
+                            launch->shared_bytes, call->pointers));
     context->launches++;
     return PXF_OK;
 }
@@ -34,7 +35,8 @@ static pxf_status allow_image(regions *allowed, const pxf_pixels *pixels)
         return allow(allowed, pixels->planes.data[0], pixels->layout.bytes);
     for (int p = 0; p < pixels->layout.planes; p++) {
         ptrdiff_t to_last = pixels->planes.stride[p] * (pixels->layout.rows[p] - 1);
-        PXF_TRY(allow(allowed, (char *)pixels->planes.data[p] + PXF_MIN(to_last, 0), (size_t)labs(to_last) + pixels->layout.row_bytes[p]));
+        PXF_TRY(allow(allowed, (char *)pixels->planes.data[p] + PXF_MIN(to_last, 0),
+                      (size_t)labs(to_last) + pixels->layout.row_bytes[p]));
     }
     return PXF_OK;
 }
@@ -42,7 +44,8 @@ static pxf_status allow_image(regions *allowed, const pxf_pixels *pixels)
 static pxf_status allow_object(regions *allowed, const pxf_object *object)
 {
     const pxf_raw_buffer *buffer = (const pxf_raw_buffer *)object;
-    return object->class == &pxf_buffer_class ? allow(allowed, buffer->block.data, buffer->bytes) : allow_image(allowed, (const pxf_pixels *)object);
+    return object->class == &pxf_buffer_class ? allow(allowed, buffer->block.data, buffer->bytes)
+                                              : allow_image(allowed, (const pxf_pixels *)object);
 }
 
 /* A call from C may reach any image or buffer, through pointers in structs and tables. */
@@ -91,18 +94,21 @@ static pxf_status copy_in(pxf_context *context, pxf_raw_call *call, stand_in *co
         const pxf_argument *argument = &call->arguments[i];
         if (is_view(argument))
             PXF_TRY(pxf_view_fill(context, argument->value.pointer));
-        if (argument->kind != PXF_ARGUMENT_IMAGE || pxf_raw_takes_in_place(context, call, argument->value.pointer))
+        if (argument->kind != PXF_ARGUMENT_IMAGE ||
+            pxf_raw_takes_in_place(context, call, argument->value.pointer))
             continue;
         stand_in *own = copies;
         while (own->original && own->original != argument->value.pointer)
             own++;
         if (!own->original)
             PXF_TRY(pxf_pixels_clone(context, own->original = argument->value.pointer, &own->copy));
-        own->written |= !call->kernel->signature->parameters[i].type.read_only && (!call->frame || own->original == call->frame);
+        own->written |= !call->kernel->signature->parameters[i].type.read_only &&
+                        (!call->frame || own->original == call->frame);
         call->values[i] = (uintptr_t)own->copy->planes.data[argument->detail];
     }
     for (int i = 0; i < call->count; i++)
-        for (const stand_in *own = copies; own->original && call->arguments[i].kind == PXF_ARGUMENT_IMAGE; own++)
+        for (const stand_in *own = copies; own->original && call->arguments[i].kind == PXF_ARGUMENT_IMAGE;
+             own++)
             if (call->arguments[i].value.pointer == own->original)
                 call->arguments[i].value.pointer = own->copy;
     return PXF_OK;
@@ -139,8 +145,10 @@ static pxf_status check_pointers(pxf_raw_call *call)
         const void **known = &call->kernel->device_pointers[i % PXF_REMEMBERED_POINTERS];
         if (call->arguments[i].kind != PXF_ARGUMENT_POINTER || !pointer || pointer == *known)
             continue;
-        if (!pxf_cuda_memory_type(cuda, pointer) && !pxf_cuda_memory_type(cuda, pointer - 1)) /* it may mark an end */
-            return pxf_raw_refuse(call, i, "%p is not the device's memory; pass an image or a buffer instead", (const void *)pointer);
+        if (!pxf_cuda_memory_type(cuda, pointer) &&
+            !pxf_cuda_memory_type(cuda, pointer - 1)) /* it may mark an end */
+            return pxf_raw_refuse(call, i, "%p is not the device's memory; pass an image or a buffer instead",
+                                  (const void *)pointer);
         *known = pointer;
     }
     return PXF_OK;
@@ -155,8 +163,11 @@ static pxf_status ready_textures(pxf_context *context, const pxf_raw_call *call)
         const pxf_raw_variable *state = &edition->variables[i];
         if (state->bound)
             PXF_TRY(pxf_view_fill(context, state->bound));
-        else if (!call->frame && (variable->type.kind == PXF_PARAMETER_TEXTURE || state->has_source) && pxf_raw_uses(call->kernel, variable))
-            return pxf_fail(PXF_ERROR_ARGUMENT, "%s reads the texture '%s', which is not bound; call pxf_global_bind()", call->kernel->signature->id.name, variable->id.name);
+        else if (!call->frame && (variable->type.kind == PXF_PARAMETER_TEXTURE || state->has_source) &&
+                 pxf_raw_uses(call->kernel, variable))
+            return pxf_fail(PXF_ERROR_ARGUMENT,
+                            "%s reads the texture '%s', which is not bound; call pxf_global_bind()",
+                            call->kernel->signature->id.name, variable->id.name);
     }
     return PXF_OK;
 }
@@ -167,11 +178,14 @@ static void warn_of_unset_constants(const pxf_context *context, const pxf_raw_ke
     for (int i = 0; i < edition->code.interface.variable_count; i++) {
         const pxf_variable *variable = &edition->code.interface.variables[i];
         pxf_raw_variable *state = &edition->variables[i];
-        bool expected = variable->initialised || state->has_source || variable->type.kind == PXF_PARAMETER_TEXTURE;
-        if (!variable->constant || expected || state->set || state->warned || (variable->users && !pxf_raw_uses(kernel, variable)))
+        bool expected =
+            variable->initialised || state->has_source || variable->type.kind == PXF_PARAMETER_TEXTURE;
+        if (!variable->constant || expected || state->set || state->warned ||
+            (variable->users && !pxf_raw_uses(kernel, variable)))
             continue;
         state->warned = true;
-        pxf_warn(context, "nothing has set the constant '%s' of %s, so it reads as zeros", variable->id.name, kernel->module->recipe.names.at[variable->id.unit]);
+        pxf_warn(context, "nothing has set the constant '%s' of %s, so it reads as zeros", variable->id.name,
+                 kernel->module->recipe.names.at[variable->id.unit]);
     }
 }
 
@@ -191,18 +205,23 @@ pxf_status pxf_raw_launch(pxf_context *context, pxf_raw_call *call)
 
 static pxf_status resolve(pxf_context *context, pxf_raw_call *call, int index)
 {
-    static const pxf_class *const classes[] = {[PXF_ARGUMENT_IMAGE] = &pxf_image_class, [PXF_ARGUMENT_STRIDE] = &pxf_image_class, [PXF_ARGUMENT_BUFFER] = &pxf_buffer_class,
-                                               [PXF_ARGUMENT_TEXTURE] = &pxf_texture_class, [PXF_ARGUMENT_SURFACE] = &pxf_surface_class};
+    static const pxf_class *const classes[] = {[PXF_ARGUMENT_IMAGE] = &pxf_image_class,
+                                               [PXF_ARGUMENT_STRIDE] = &pxf_image_class,
+                                               [PXF_ARGUMENT_BUFFER] = &pxf_buffer_class,
+                                               [PXF_ARGUMENT_TEXTURE] = &pxf_texture_class,
+                                               [PXF_ARGUMENT_SURFACE] = &pxf_surface_class};
     pxf_argument *argument = &call->arguments[index];
     if ((unsigned)argument->kind >= (unsigned)PXF_COUNT(classes))
         return pxf_raw_refuse(call, index, "the argument is of no known kind");
-    if (!classes[argument->kind] || (argument->value.pointer = pxf_handle_find(context, argument->value.natural, classes[argument->kind])))
+    if (!classes[argument->kind] || (argument->value.pointer = pxf_handle_find(
+                                         context, argument->value.natural, classes[argument->kind])))
         return PXF_OK;
     pxf_raw_refuse(call, index, "%s", pxf_error_message());
     return PXF_ERROR_HANDLE;
 }
 
-static pxf_status launch_from_c(pxf_context *context, pxf_kernel kernel, const pxf_launch *launch, const pxf_argument *arguments, int count)
+static pxf_status launch_from_c(pxf_context *context, pxf_kernel kernel, const pxf_launch *launch,
+                                const pxf_argument *arguments, int count)
 {
     pxf_raw_call call;
     if (!(call.kernel = pxf_handle_find(context, kernel.id, &pxf_kernel_class)))
@@ -218,7 +237,8 @@ static pxf_status launch_from_c(pxf_context *context, pxf_kernel kernel, const p
     return pxf_raw_launch(context, &call);
 }
 
-pxf_status pxf_kernel_launch(pxf_context *context, pxf_kernel kernel, const pxf_launch *launch, const pxf_argument *arguments, int count)
+pxf_status pxf_kernel_launch(pxf_context *context, pxf_kernel kernel, const pxf_launch *launch,
+                             const pxf_argument *arguments, int count)
 {
     PXF_NEED(arguments || count == 0);
     PXF_RETURN_INSIDE(context, launch_from_c(context, kernel, launch, arguments, count));

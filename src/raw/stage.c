@@ -1,5 +1,5 @@
-/* Planning and running a stage. Planning rehearses the launch over images that have no memory, so that wrong arguments
- * are refused before anything runs. */
+/* Planning and running a stage. Planning rehearses the launch over images that have no memory, so that wrong
+ * arguments are refused before anything runs. */
 #include "raw/stage.h"
 
 #include "module/number.h"
@@ -78,7 +78,8 @@ static pxf_status give_view(performance *it, const pxf_sampling *sampling, pxf_a
     pxf_raw_view *view;
     PXF_TRY(pxf_view_describe_plane(&it->plan->descs[sampling->picture], &desc));
     PXF_TRY(make_view(it, sampling->picture, &desc, &view));
-    *argument = (pxf_argument){desc.surface ? PXF_ARGUMENT_SURFACE : PXF_ARGUMENT_TEXTURE, {.pointer = view}, 0};
+    *argument =
+        (pxf_argument){desc.surface ? PXF_ARGUMENT_SURFACE : PXF_ARGUMENT_TEXTURE, {.pointer = view}, 0};
     return PXF_OK;
 }
 
@@ -91,17 +92,20 @@ static pxf_status give_buffer(performance *it, const pxf_operand *operand, pxf_a
     if (size)
         PXF_TRY(pxf_raw_evaluate(size, &it->around, &bytes));
     if (size && (bytes < 1 || bytes > 0x1p40 || bytes != floor(bytes)))
-        return pxf_fail(PXF_ERROR_CHAIN, "a buffer takes a whole number of bytes, from 1 to 2^40, not %g", bytes);
+        return pxf_fail(PXF_ERROR_CHAIN, "a buffer takes a whole number of bytes, from 1 to 2^40, not %g",
+                        bytes);
     if (size == shelved->size && !it->rehearsal) {
         if (!shelved->buffer || shelved->buffer->bytes != (size_t)bytes) {
             pxf_object_release(it->context, shelved->buffer);
             shelved->buffer = NULL;
             PXF_TRY(pxf_raw_buffer_create(it->context, (size_t)bytes, &shelved->buffer));
         }
-        PXF_TRY(it->context->device->ops->zero(it->context->device, shelved->buffer->block.data, (size_t)bytes));
+        PXF_TRY(
+            it->context->device->ops->zero(it->context->device, shelved->buffer->block.data, (size_t)bytes));
     }
     if (!it->rehearsal && (!shelved->buffer || (size && shelved->buffer->bytes != (size_t)bytes)))
-        return pxf_fail(PXF_ERROR_CHAIN, "the buffer '%s' is used before it is made, or with two sizes", shelved->name);
+        return pxf_fail(PXF_ERROR_CHAIN, "the buffer '%s' is used before it is made, or with two sizes",
+                        shelved->name);
     *argument = (pxf_argument){PXF_ARGUMENT_BUFFER, {.pointer = it->rehearsal ? &none : shelved->buffer}, 0};
     return PXF_OK;
 }
@@ -123,7 +127,8 @@ static pxf_status give_vector(performance *it, int index, const pxf_expression *
         return pxf_raw_refuse(&it->call, index, "it cannot take a list of %d numbers", list->count);
     for (int i = 0; i < list->count; i++) {
         PXF_TRY(give_number(it, &list->items[i], argument));
-        const char *loss = pxf_number_store(argument, type->element, bytes, it->vectors[index] + (size_t)i * bytes);
+        const char *loss =
+            pxf_number_store(argument, type->element, bytes, it->vectors[index] + (size_t)i * bytes);
         if (loss)
             return pxf_raw_refuse(&it->call, index, "%.17g %s", pxf_number_value(argument), loss);
     }
@@ -146,7 +151,9 @@ static pxf_status give_argument(performance *it, int index)
     case PXF_OPERAND_BUFFER:
         return give_buffer(it, operand, argument);
     case PXF_OPERAND_IMAGE:
-        *argument = (pxf_argument){PXF_ARGUMENT_IMAGE, {.pointer = it->pictures[operand->sampling.picture]}, (size_t)operand->sampling.options.plane};
+        *argument = (pxf_argument){PXF_ARGUMENT_IMAGE,
+                                   {.pointer = it->pictures[operand->sampling.picture]},
+                                   (size_t)operand->sampling.options.plane};
         return PXF_OK;
     default:
         *argument = pxf_arg_pointer(NULL);
@@ -166,7 +173,8 @@ static pxf_status fill_call(performance *it)
         PXF_TRY(give_argument(it, i));
     PXF_TRY(pxf_raw_evaluate_sizes(stage->keyed[PXF_KEY_BLOCK], &it->around, 1, 3, call->launch.block));
     PXF_TRY(pxf_raw_evaluate_sizes(stage->keyed[PXF_KEY_GRID], &it->around, 1, 3, call->launch.grid));
-    return pxf_raw_evaluate_sizes(stage->keyed[PXF_KEY_SHARED], &it->around, 0, 1, &call->launch.shared_bytes);
+    return pxf_raw_evaluate_sizes(stage->keyed[PXF_KEY_SHARED], &it->around, 0, 1,
+                                  &call->launch.shared_bytes);
 }
 
 /* A later edition may have put the variable elsewhere among its own. */
@@ -183,7 +191,8 @@ static int find_variable(const planned *plan, const binding *bound)
 static pxf_status bind_textures(performance *it)
 {
     const pxf_raw_module *module = it->plan->stage->kernel->module;
-    for (const binding *bound = it->plan->bindings; bound < it->plan->bindings + it->plan->binding_count; bound++) {
+    for (const binding *bound = it->plan->bindings; bound < it->plan->bindings + it->plan->binding_count;
+         bound++) {
         int index = find_variable(it->plan, bound);
         pxf_raw_view *view;
         void *pointer;
@@ -211,15 +220,26 @@ static pxf_status run_callback(performance *it)
     double numbers[PXF_MAX_PARAMETERS];
     for (int i = 0; i < stage->count; i++)
         PXF_TRY(pxf_raw_evaluate(stage->operands[i].expression, &it->around, &numbers[i]));
-    pxf_pixels *dst = it->pictures[it->plan->result], *src = it->plan->result == PXF_PICTURE_IMG ? dst : it->pictures[PXF_PICTURE_SRC], *tight = NULL;
+    pxf_pixels *dst = it->pictures[it->plan->result],
+               *src = it->plan->result == PXF_PICTURE_IMG ? dst : it->pictures[PXF_PICTURE_SRC],
+               *tight = NULL;
     if (!pxf_raw_is_tight(src))
         PXF_TRY(pxf_pixels_clone(it->context, src, &tight));
-    pxf_callback_frame frame = {src->desc, dst->desc, (tight ? tight : src)->planes, dst->planes, device->host_memory || device->cuda->driver.emulator, device->cuda_stream, it->around.frame, stage->count, numbers};
+    pxf_callback_frame frame = {src->desc,
+                                dst->desc,
+                                (tight ? tight : src)->planes,
+                                dst->planes,
+                                device->host_memory || device->cuda->driver.emulator,
+                                device->cuda_stream,
+                                it->around.frame,
+                                stage->count,
+                                numbers};
     pxf_status status = stage->callback->call(stage->callback->user, &frame);
     pxf_object_release(it->context, tight);
     if (status == PXF_OK)
         return PXF_OK;
-    return pxf_fail(status > PXF_END ? status : PXF_ERROR_ARGUMENT, "%s: %s", stage->callback->name, status > PXF_END ? pxf_error_message() : "a callback must return PXF_OK or an error");
+    return pxf_fail(status > PXF_END ? status : PXF_ERROR_ARGUMENT, "%s: %s", stage->callback->name,
+                    status > PXF_END ? pxf_error_message() : "a callback must return PXF_OK or an error");
 }
 
 static pxf_status run(pxf_context *context, void *data, pxf_pixels *const *images, int frame)
@@ -264,10 +284,12 @@ static bool find_source(const pxf_edition *edition, int index, pxf_sampling *sou
 {
     const pxf_raw_variable *state = &edition->variables[index];
     *source = state->has_source ? state->source : (pxf_sampling){.picture = PXF_PICTURE_SRC};
-    return state->has_source || (!state->bound && edition->code.interface.variables[index].type.kind == PXF_PARAMETER_TEXTURE);
+    return state->has_source ||
+           (!state->bound && edition->code.interface.variables[index].type.kind == PXF_PARAMETER_TEXTURE);
 }
 
-static pxf_status describe_picture(const pxf_external_call *call, planned *plan, pxf_frame *frames, int picture)
+static pxf_status describe_picture(const pxf_external_call *call, planned *plan, pxf_frame *frames,
+                                   int picture)
 {
     if (picture < PXF_PICTURE_SRC && !plan->descs[picture].format) {
         frames[picture] = call->input(call, picture);
@@ -276,8 +298,10 @@ static pxf_status describe_picture(const pxf_external_call *call, planned *plan,
     return call->graph->status;
 }
 
-/* Every texture that can be bound is, since a macro may hide a use. One that cannot is refused if it is seen to be used. */
-static pxf_status plan_textures(const pxf_external_call *call, planned *plan, pxf_frame *frames, unsigned *pictures)
+/* Every texture that can be bound is, since a macro may hide a use. One that cannot is refused if it is seen
+ * to be used. */
+static pxf_status plan_textures(const pxf_external_call *call, planned *plan, pxf_frame *frames,
+                                unsigned *pictures)
 {
     const pxf_interface *interface = &plan->edition->code.interface;
     for (int i = 0; i < interface->variable_count; i++) {
@@ -324,7 +348,8 @@ static pxf_status describe_dst(const pxf_external_call *call, planned *plan, pxf
     return pxf_image_layout(&dst.desc, &(pxf_layout){0});
 }
 
-static pxf_status add_external(pxf_graph *graph, planned *plan, const pxf_frame *frames, unsigned pictures, pxf_frame *result)
+static pxf_status add_external(pxf_graph *graph, planned *plan, const pxf_frame *frames, unsigned pictures,
+                               pxf_frame *result)
 {
     pxf_external external = {.run = run, .data = plan};
     for (int p = 0; p < PXF_PICTURES; p++) {
@@ -335,7 +360,9 @@ static pxf_status add_external(pxf_graph *graph, planned *plan, const pxf_frame 
             return pxf_fail(PXF_ERROR_LIMIT, "a stage takes at most %d images", external.image_count);
         external.writes |= (unsigned)(p > PXF_PICTURE_SRC) << external.image_count;
         external.images[external.image_count++] =
-            p == PXF_PICTURE_DST ? pxf_graph_image(graph, &(pxf_plan_image){.role = PXF_ROLE_TEMPORARY, .desc = plan->descs[p], .tight = true})
+            p == PXF_PICTURE_DST ? pxf_graph_image(graph, &(pxf_plan_image){.role = PXF_ROLE_TEMPORARY,
+                                                                            .desc = plan->descs[p],
+                                                                            .tight = true})
                                  : pxf_frame_to_image(graph, &frames[p], p == PXF_PICTURE_IMG);
     }
     PXF_TRY(graph->status);
@@ -355,7 +382,9 @@ static pxf_status build(const pxf_external_call *call, pxf_frame *frame)
     plan->stage = stage;
     plan->edition = edition;
     unsigned pictures = stage->pictures;
-    plan->result = pictures & BIT(PXF_PICTURE_DST) ? PXF_PICTURE_DST : pictures & BIT(PXF_PICTURE_IMG) ? PXF_PICTURE_IMG : PXF_PICTURE_SRC;
+    plan->result = pictures & BIT(PXF_PICTURE_DST)   ? PXF_PICTURE_DST
+                   : pictures & BIT(PXF_PICTURE_IMG) ? PXF_PICTURE_IMG
+                                                     : PXF_PICTURE_SRC;
 
     pxf_frame frames[PXF_PICTURES];
     frames[PXF_PICTURE_SRC] = frames[PXF_PICTURE_IMG] = *frame;
@@ -371,4 +400,5 @@ static pxf_status build(const pxf_external_call *call, pxf_frame *frame)
     return add_external(call->graph, plan, frames, pictures | BIT(plan->result), frame);
 }
 
-const pxf_external_ops pxf_raw_stages = {pxf_raw_stage_exists, pxf_raw_stage_bind, pxf_raw_stage_release, build};
+const pxf_external_ops pxf_raw_stages = {pxf_raw_stage_exists, pxf_raw_stage_bind, pxf_raw_stage_release,
+                                         build};

@@ -48,13 +48,15 @@ static bool is_flag(const char *name)
 
 static pxf_status refuse_name(const pxf_expression *expression)
 {
-    static const char *const names[] = {"width", "height", "row_bytes", "channels", "frame", "src", "dst", "img", "tex", "surf", "buffer", "null"};
+    static const char *const names[] = {"width", "height", "row_bytes", "channels", "frame",  "src",
+                                        "dst",   "img",    "tex",       "surf",     "buffer", "null"};
     pxf_nearest nearest = {.wanted = expression->text};
     pxf_hint hint;
     for (int i = 0; i < PXF_COUNT(names); i++)
         if (strcmp(names[i], expression->text) != 0)
             pxf_nearest_offer(&nearest, names[i]);
-    return pxf_fail(PXF_ERROR_CHAIN, "'%.60s' is not a number that a chain knows%s", expression->text, pxf_nearest_hint(&nearest, hint));
+    return pxf_fail(PXF_ERROR_CHAIN, "'%.60s' is not a number that a chain knows%s", expression->text,
+                    pxf_nearest_hint(&nearest, hint));
 }
 
 pxf_status pxf_raw_check_names(const pxf_expression *expression, pxf_surroundings *around)
@@ -64,8 +66,12 @@ pxf_status pxf_raw_check_names(const pxf_expression *expression, pxf_surrounding
     if (expression->kind == PXF_EXPRESSION_TEXT)
         return pxf_fail(PXF_ERROR_CHAIN, "a kernel cannot take text");
     if (expression->kind == PXF_EXPRESSION_CALL && find_function(expression) < 0)
-        return pxf_fail(PXF_ERROR_CHAIN, "'%.60s' is not a function of one number; there are ceil, floor, round, int and float", expression->text);
-    if (expression->kind == PXF_EXPRESSION_NAME && strcmp(expression->text, "frame") != 0 && !is_flag(expression->text)) {
+        return pxf_fail(
+            PXF_ERROR_CHAIN,
+            "'%.60s' is not a function of one number; there are ceil, floor, round, int and float",
+            expression->text);
+    if (expression->kind == PXF_EXPRESSION_NAME && strcmp(expression->text, "frame") != 0 &&
+        !is_flag(expression->text)) {
         if (!parse_measure(expression->text, &found))
             return refuse_name(expression);
         around->measured |= 1U << found.picture;
@@ -83,7 +89,8 @@ static pxf_status take_measure(const pxf_image_desc *desc, const measure *asked,
     if (asked->plane >= layout.planes)
         return pxf_fail(PXF_ERROR_CHAIN, "%s has no plane %d", format->name, asked->plane);
     int width = asked->plane ? PXF_DIVIDE_UP(desc->width, format->chroma_x) : desc->width;
-    const double values[MEASURES] = {width, layout.rows[asked->plane], (double)layout.row_bytes[asked->plane], pxf_plane_step(format, asked->plane, false)};
+    const double values[MEASURES] = {width, layout.rows[asked->plane], (double)layout.row_bytes[asked->plane],
+                                     pxf_plane_step(format, asked->plane, false)};
     *value = values[asked->what];
     return PXF_OK;
 }
@@ -119,10 +126,12 @@ bool pxf_raw_is_real(const pxf_expression *expression)
         return expression->text && !strpbrk(expression->text, "xX") && strpbrk(expression->text, ".eE");
     if (expression->kind == PXF_EXPRESSION_CALL)
         return strcmp(expression->text, "float") == 0;
-    return expression->kind == PXF_EXPRESSION_OPERATOR && (pxf_raw_is_real(&expression->items[0]) || pxf_raw_is_real(&expression->items[1]));
+    return expression->kind == PXF_EXPRESSION_OPERATOR &&
+           (pxf_raw_is_real(&expression->items[0]) || pxf_raw_is_real(&expression->items[1]));
 }
 
-pxf_status pxf_raw_evaluate_sizes(const pxf_expression *expression, pxf_surroundings *around, unsigned least, int most, unsigned *sizes)
+pxf_status pxf_raw_evaluate_sizes(const pxf_expression *expression, pxf_surroundings *around, unsigned least,
+                                  int most, unsigned *sizes)
 {
     if (!expression)
         return PXF_OK;
@@ -130,14 +139,17 @@ pxf_status pxf_raw_evaluate_sizes(const pxf_expression *expression, pxf_surround
     int count = is_list ? expression->count : 1;
     around->at = expression->at;
     if (count < 1 || count > most)
-        return pxf_fail(PXF_ERROR_CHAIN, "%s takes %s%d number%s", expression->key, most > 1 ? "1 to " : "", most, most > 1 ? "s" : "");
+        return pxf_fail(PXF_ERROR_CHAIN, "%s takes %s%d number%s", expression->key, most > 1 ? "1 to " : "",
+                        most, most > 1 ? "s" : "");
     for (int i = 0; i < count; i++) {
         double value;
         PXF_TRY(pxf_raw_evaluate(is_list ? &expression->items[i] : expression, around, &value));
         if (value != floor(value))
-            return pxf_fail(PXF_ERROR_CHAIN, "%s takes whole numbers, not %g; use ceil() or floor()", expression->key, value);
+            return pxf_fail(PXF_ERROR_CHAIN, "%s takes whole numbers, not %g; use ceil() or floor()",
+                            expression->key, value);
         if (value < least || value > INT32_MAX)
-            return pxf_fail(PXF_ERROR_CHAIN, "%s takes numbers from %u to %d, not %.0f", expression->key, least, INT32_MAX, value);
+            return pxf_fail(PXF_ERROR_CHAIN, "%s takes numbers from %u to %d, not %.0f", expression->key,
+                            least, INT32_MAX, value);
         sizes[i] = (unsigned)value;
     }
     return PXF_OK;

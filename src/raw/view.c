@@ -38,12 +38,14 @@ pxf_status pxf_view_check(const pxf_view_desc *desc)
         problem = "has an unknown address mode";
     else if (options->linear && gives_integers)
         problem = "that is read as integers cannot be filtered linearly";
-    else if ((options->address == PXF_ADDRESS_WRAP || options->address == PXF_ADDRESS_MIRROR) && !options->normalized_coords)
+    else if ((options->address == PXF_ADDRESS_WRAP || options->address == PXF_ADDRESS_MIRROR) &&
+             !options->normalized_coords)
         problem = "wraps and mirrors only with normalized coordinates";
     else if (desc->flat && (options->linear || options->normalized_coords))
         problem = "over linear memory has neither filtering nor normalized coordinates";
     else if (desc->used_bits && !gives_integers)
-        problem = "would read white below 1.0, since its samples do not use all 16 bits; convert it to a 16-bit format, or read its integers";
+        problem = "would read white below 1.0, since its samples do not use all 16 bits; convert it to a "
+                  "16-bit format, or read its integers";
     return problem ? pxf_fail(PXF_ERROR_ARGUMENT, "a texture %s", problem) : PXF_OK;
 }
 
@@ -59,18 +61,24 @@ static pxf_status place_plane(pxf_context *context, pxf_raw_view *view, char **s
     int base_alignment = 1, row_alignment = 1;
     if (!context->device->host_memory) {
         base_alignment = 512, row_alignment = 32; /* the emulator's */
-        PXF_TRY(PXF_CUDA(view->cuda, cuDeviceGetAttribute, &base_alignment, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, view->cuda->ordinal));
-        PXF_TRY(PXF_CUDA(view->cuda, cuDeviceGetAttribute, &row_alignment, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, view->cuda->ordinal));
+        PXF_TRY(PXF_CUDA(view->cuda, cuDeviceGetAttribute, &base_alignment,
+                         CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, view->cuda->ordinal));
+        PXF_TRY(PXF_CUDA(view->cuda, cuDeviceGetAttribute, &row_alignment,
+                         CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, view->cuda->ordinal));
     }
     ptrdiff_t given = pixels->planes.stride[view->desc.options.plane];
     *start = pixels->planes.data[view->desc.options.plane];
     *stride = (size_t)given;
-    bool rows_suit = view->desc.flat ? *stride == row_bytes_of(view) : given > 0 && given % row_alignment == 0;
+    bool rows_suit =
+        view->desc.flat ? *stride == row_bytes_of(view) : given > 0 && given % row_alignment == 0;
     if (rows_suit && pxf_pixels_on_device(context, pixels) && (uintptr_t)*start % (size_t)base_alignment == 0)
         return PXF_OK;
-    *stride = view->copy_stride = view->desc.flat ? row_bytes_of(view) : PXF_ROUND_UP(row_bytes_of(view), (size_t)row_alignment);
-    PXF_TRY(pxf_pool_take(&context->pool, *stride * (size_t)view->desc.texels.height + (size_t)base_alignment, &view->copy));
-    *start = view->copy_start = (char *)view->copy.data + -(uintptr_t)view->copy.data % (size_t)base_alignment;
+    *stride = view->copy_stride =
+        view->desc.flat ? row_bytes_of(view) : PXF_ROUND_UP(row_bytes_of(view), (size_t)row_alignment);
+    PXF_TRY(pxf_pool_take(&context->pool, *stride * (size_t)view->desc.texels.height + (size_t)base_alignment,
+                          &view->copy));
+    *start = view->copy_start =
+        (char *)view->copy.data + -(uintptr_t)view->copy.data % (size_t)base_alignment;
     return PXF_OK;
 }
 
@@ -83,7 +91,8 @@ static pxf_status describe_resource(pxf_context *context, pxf_raw_view *view, CU
         PXF_TRY(pxf_raw_array_create(context, texels, &view->copy_array));
     if (view->copy_array || class == &pxf_array_class) {
         resource->resType = CU_RESOURCE_TYPE_ARRAY;
-        resource->res.array.hArray = (view->copy_array ? view->copy_array : (pxf_raw_array *)view->source)->array;
+        resource->res.array.hArray =
+            (view->copy_array ? view->copy_array : (pxf_raw_array *)view->source)->array;
         return PXF_OK;
     }
     char *start = class == &pxf_buffer_class ? ((pxf_raw_buffer *)view->source)->block.data : NULL;
@@ -95,7 +104,8 @@ static pxf_status describe_resource(pxf_context *context, pxf_raw_view *view, CU
     resource->res.pitch2D.format = texel->format;
     resource->res.pitch2D.numChannels = (unsigned)texels->channels;
     if (view->desc.flat) {
-        resource->res.linear.sizeInBytes = (size_t)texels->width * (size_t)PXF_MAX(texels->height, 1) * (size_t)(texels->channels * texel->bytes);
+        resource->res.linear.sizeInBytes = (size_t)texels->width * (size_t)PXF_MAX(texels->height, 1) *
+                                           (size_t)(texels->channels * texel->bytes);
     } else {
         resource->res.pitch2D.width = (size_t)texels->width;
         resource->res.pitch2D.height = (size_t)texels->height;
@@ -106,7 +116,10 @@ static pxf_status describe_resource(pxf_context *context, pxf_raw_view *view, CU
 
 static pxf_status create_object(pxf_context *context, pxf_raw_view *view)
 {
-    static const int modes[] = {[PXF_ADDRESS_CLAMP] = CU_TR_ADDRESS_MODE_CLAMP, [PXF_ADDRESS_WRAP] = CU_TR_ADDRESS_MODE_WRAP, [PXF_ADDRESS_MIRROR] = CU_TR_ADDRESS_MODE_MIRROR, [PXF_ADDRESS_BORDER] = CU_TR_ADDRESS_MODE_BORDER};
+    static const int modes[] = {[PXF_ADDRESS_CLAMP] = CU_TR_ADDRESS_MODE_CLAMP,
+                                [PXF_ADDRESS_WRAP] = CU_TR_ADDRESS_MODE_WRAP,
+                                [PXF_ADDRESS_MIRROR] = CU_TR_ADDRESS_MODE_MIRROR,
+                                [PXF_ADDRESS_BORDER] = CU_TR_ADDRESS_MODE_BORDER};
     union {
         char bytes[sizeof(CUDA_RESOURCE_DESC)]; /* the driver wants all of it zeroed */
         CUDA_RESOURCE_DESC desc;
@@ -119,18 +132,25 @@ static pxf_status create_object(pxf_context *context, pxf_raw_view *view)
     const pxf_texel_info *texel = pxf_texel_describe(view->desc.texels.texel);
     bool as_integers = texel->kind != PXF_PARAMETER_FLOAT && (options->integer_reads || texel->bytes == 4);
     int mode = modes[options->address];
-    CUDA_TEXTURE_DESC sampler = {.addressMode = {mode, mode, mode}, .filterMode = options->linear ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT,
-                                 .flags = (as_integers ? CU_TRSF_READ_AS_INTEGER : 0) | (options->normalized_coords ? CU_TRSF_NORMALIZED_COORDINATES : 0)};
-    pxf_status status = PXF_CUDA(view->cuda, cuTexObjectCreate, &view->handle, &resource.desc, &sampler, NULL);
+    CUDA_TEXTURE_DESC sampler = {.addressMode = {mode, mode, mode},
+                                 .filterMode =
+                                     options->linear ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT,
+                                 .flags = (as_integers ? CU_TRSF_READ_AS_INTEGER : 0) |
+                                          (options->normalized_coords ? CU_TRSF_NORMALIZED_COORDINATES : 0)};
+    pxf_status status =
+        PXF_CUDA(view->cuda, cuTexObjectCreate, &view->handle, &resource.desc, &sampler, NULL);
     if (status == PXF_ERROR_DEVICE)
-        return pxf_fail(PXF_ERROR_LIMIT, "the card cannot make a texture of %d x %d texels: %s", view->desc.texels.width, PXF_MAX(view->desc.texels.height, 1), pxf_error_message());
+        return pxf_fail(PXF_ERROR_LIMIT, "the card cannot make a texture of %d x %d texels: %s",
+                        view->desc.texels.width, PXF_MAX(view->desc.texels.height, 1), pxf_error_message());
     return status;
 }
 
-pxf_status pxf_view_create(pxf_context *context, void *source, const pxf_view_desc *desc, bool hold, pxf_raw_view **view)
+pxf_status pxf_view_create(pxf_context *context, void *source, const pxf_view_desc *desc, bool hold,
+                           pxf_raw_view **view)
 {
     PXF_TRY(pxf_view_check(desc));
-    pxf_raw_view *made = pxf_object_create(desc->surface ? &pxf_surface_class : &pxf_texture_class, sizeof *made);
+    pxf_raw_view *made =
+        pxf_object_create(desc->surface ? &pxf_surface_class : &pxf_texture_class, sizeof *made);
     if (!made)
         return PXF_ERROR_MEMORY;
     made->desc = *desc;
@@ -154,12 +174,18 @@ pxf_status pxf_view_fill(pxf_context *context, const pxf_raw_view *view)
         return pxf_raw_array_exchange(context, view->copy_array, pixels, plane, true);
     if (!view->copy_start)
         return PXF_OK;
-    return pxf_transfer(context, &(pxf_copy){view->copy_start, pixels->planes.data[plane], (ptrdiff_t)view->copy_stride, pixels->planes.stride[plane], PXF_MEMORY_DEVICE, pixels->memory, row_bytes_of(view), view->desc.texels.height});
+    return pxf_transfer(context, &(pxf_copy){view->copy_start, pixels->planes.data[plane],
+                                             (ptrdiff_t)view->copy_stride, pixels->planes.stride[plane],
+                                             PXF_MEMORY_DEVICE, pixels->memory, row_bytes_of(view),
+                                             view->desc.texels.height});
 }
 
 pxf_status pxf_view_drain(pxf_context *context, const pxf_raw_view *view)
 {
-    return view->copy_array ? pxf_raw_array_exchange(context, view->copy_array, (const pxf_pixels *)view->source, view->desc.options.plane, false) : PXF_OK;
+    return view->copy_array
+               ? pxf_raw_array_exchange(context, view->copy_array, (const pxf_pixels *)view->source,
+                                        view->desc.options.plane, false)
+               : PXF_OK;
 }
 
 static pxf_status describe_buffer(const pxf_raw_buffer *buffer, pxf_array_desc *texels)
@@ -173,7 +199,8 @@ static pxf_status describe_buffer(const pxf_raw_buffer *buffer, pxf_array_desc *
 }
 
 /* `desc` lacks what the source decides. */
-static pxf_status open_view(pxf_context *context, uint64_t source_id, const pxf_class *class, pxf_view_desc desc, uint64_t *id)
+static pxf_status open_view(pxf_context *context, uint64_t source_id, const pxf_class *class,
+                            pxf_view_desc desc, uint64_t *id)
 {
     void *source = pxf_handle_find(context, source_id, class);
     pxf_raw_view *view;
@@ -182,7 +209,8 @@ static pxf_status open_view(pxf_context *context, uint64_t source_id, const pxf_
     if (class == &pxf_array_class)
         desc.texels = ((pxf_raw_array *)source)->desc;
     else
-        PXF_TRY(class == &pxf_buffer_class ? describe_buffer(source, &desc.texels) : pxf_view_describe_plane(&((pxf_pixels *)source)->desc, &desc));
+        PXF_TRY(class == &pxf_buffer_class ? describe_buffer(source, &desc.texels)
+                                           : pxf_view_describe_plane(&((pxf_pixels *)source)->desc, &desc));
     PXF_TRY(pxf_view_create(context, source, &desc, true, &view));
     return pxf_handle_open(context, view, id);
 }
@@ -192,19 +220,24 @@ static pxf_view_desc texture_desc(const pxf_texture_options *options)
     return (pxf_view_desc){.options = options ? *options : (pxf_texture_options){0}};
 }
 
-pxf_status pxf_texture_from_array(pxf_context *context, pxf_array array, const pxf_texture_options *options, pxf_texture *texture)
+pxf_status pxf_texture_from_array(pxf_context *context, pxf_array array, const pxf_texture_options *options,
+                                  pxf_texture *texture)
 {
     PXF_NEED(texture);
-    PXF_RETURN_INSIDE(context, open_view(context, array.id, &pxf_array_class, texture_desc(options), &texture->id));
+    PXF_RETURN_INSIDE(context,
+                      open_view(context, array.id, &pxf_array_class, texture_desc(options), &texture->id));
 }
 
-pxf_status pxf_texture_from_image(pxf_context *context, pxf_image image, const pxf_texture_options *options, pxf_texture *texture)
+pxf_status pxf_texture_from_image(pxf_context *context, pxf_image image, const pxf_texture_options *options,
+                                  pxf_texture *texture)
 {
     PXF_NEED(texture);
-    PXF_RETURN_INSIDE(context, open_view(context, image.id, &pxf_image_class, texture_desc(options), &texture->id));
+    PXF_RETURN_INSIDE(context,
+                      open_view(context, image.id, &pxf_image_class, texture_desc(options), &texture->id));
 }
 
-pxf_status pxf_texture_from_buffer(pxf_context *context, pxf_buffer buffer, pxf_texel texel, int channels, const pxf_texture_options *options, pxf_texture *texture)
+pxf_status pxf_texture_from_buffer(pxf_context *context, pxf_buffer buffer, pxf_texel texel, int channels,
+                                   const pxf_texture_options *options, pxf_texture *texture)
 {
     PXF_NEED(texture);
     pxf_view_desc desc = texture_desc(options);
@@ -236,7 +269,8 @@ pxf_status pxf_texture_object(pxf_context *context, pxf_texture texture, uint64_
 pxf_status pxf_surface_from_array(pxf_context *context, pxf_array array, pxf_surface *surface)
 {
     PXF_NEED(surface);
-    PXF_RETURN_INSIDE(context, open_view(context, array.id, &pxf_array_class, (pxf_view_desc){.surface = true}, &surface->id));
+    PXF_RETURN_INSIDE(context, open_view(context, array.id, &pxf_array_class,
+                                         (pxf_view_desc){.surface = true}, &surface->id));
 }
 
 pxf_status pxf_surface_from_image(pxf_context *context, pxf_image image, int plane, pxf_surface *surface)

@@ -50,7 +50,8 @@ pxf_status pxf_plane_as_array(const pxf_image_desc *desc, int plane, pxf_array_d
 pxf_status pxf_raw_array_create(pxf_context *context, const pxf_array_desc *desc, pxf_raw_array **array);
 
 /* Copies between an array and one plane of an image of its size, wherever that is. */
-pxf_status pxf_raw_array_exchange(pxf_context *context, const pxf_raw_array *array, const pxf_pixels *pixels, int plane, bool to_array);
+pxf_status pxf_raw_array_exchange(pxf_context *context, const pxf_raw_array *array, const pxf_pixels *pixels,
+                                  int plane, bool to_array);
 
 /* view.c */
 
@@ -87,7 +88,8 @@ pxf_status pxf_view_describe_plane(const pxf_image_desc *image, pxf_view_desc *d
 pxf_status pxf_view_check(const pxf_view_desc *desc);
 
 /* The source must outlive the view, unless that holds it. */
-pxf_status pxf_view_create(pxf_context *context, void *source, const pxf_view_desc *desc, bool hold, pxf_raw_view **view);
+pxf_status pxf_view_create(pxf_context *context, void *source, const pxf_view_desc *desc, bool hold,
+                           pxf_raw_view **view);
 
 static inline bool pxf_view_has_copy(const pxf_raw_view *view)
 {
@@ -100,9 +102,15 @@ pxf_status pxf_view_drain(pxf_context *context, const pxf_raw_view *view);
 
 /* sampling.c: images and textures as chains name them. */
 
-enum { PXF_PICTURE_SRC = PXF_MAX_INPUTS, PXF_PICTURE_DST, PXF_PICTURE_IMG, PXF_PICTURES }; /* after in0, in1, ... */
+enum {
+    PXF_PICTURE_SRC = PXF_MAX_INPUTS,
+    PXF_PICTURE_DST,
+    PXF_PICTURE_IMG,
+    PXF_PICTURES
+}; /* after in0, in1, ... */
 
-/* Which of those a name such as "dst" or "in1.2" begins with, or -1. `*rest` is what follows the dot, or "". */
+/* Which of those a name such as "dst" or "in1.2" begins with, or -1. `*rest` is what follows the dot, or "".
+ */
 int pxf_picture_parse(const char *name, const char **rest);
 
 /* Whether the expression is a picture or one plane of it. */

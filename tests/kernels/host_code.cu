@@ -8,7 +8,8 @@
 texture<unsigned char, 2> source;
 __constant__ real gain;
 
-template <int offset> __global__ void apply(unsigned char *dst, int width, int height)
+template <int offset>
+__global__ void apply(unsigned char *dst, int width, int height)
 {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x < width && y < height)

@@ -1,12 +1,14 @@
 // Kernels that chains call, for tests/test_stages.c.
-#define PIXEL \
-    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y, i = y * width + x; \
-    if (x >= width || y >= height) \
+#define PIXEL                                                                                                \
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y,                \
+        i = y * width + x;                                                                                   \
+    if (x >= width || y >= height)                                                                           \
         return;
 
 typedef unsigned char byte;
 
-template <class T> __global__ void add(T *image, int width, int height, T amount)
+template <class T>
+__global__ void add(T *image, int width, int height, T amount)
 {
     PIXEL
     image[i] += amount;

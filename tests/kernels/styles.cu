@@ -18,9 +18,11 @@ extern "C" __global__ void scale(real *data, float factor, int count)
         data[i] *= factor;
 }
 
-__global__ void scalars(double *out, int8_t a, unsigned char b, short c, unsigned d, long long e, size_t f, bool g, float h, double i, __half j, Mode k)
+__global__ void scalars(double *out, int8_t a, unsigned char b, short c, unsigned d, long long e, size_t f,
+                        bool g, float h, double i, __half j, Mode k)
 {
-    const double all[] = {(double)a, (double)b, (double)c, (double)d, (double)e, (double)f, (double)g, h, i, __half2float(j), (double)k};
+    const double all[] = {(double)a, (double)b, (double)c, (double)d,       (double)e, (double)f,
+                          (double)g, h,         i,         __half2float(j), (double)k};
     for (int n = 0; n < 11; n++)
         out[n] = all[n];
 }
@@ -33,34 +35,60 @@ static __global__ void by_value(float *out, const Settings settings, float2 shif
 
 namespace first
 {
-__global__ void mark(int *out) { *out = 1; }
+__global__ void mark(int *out)
+{
+    *out = 1;
+}
 namespace inner
 {
-__global__ void __launch_bounds__(64) deep(int *where) { *where = 3; }
+__global__ void __launch_bounds__(64) deep(int *where)
+{
+    *where = 3;
 }
+} // namespace inner
 } // namespace first
 
 namespace second
 {
-__global__ void mark(int *result) { *result = 2; }
+__global__ void mark(int *result)
+{
+    *result = 2;
 }
+} // namespace second
 
 namespace
 {
-__global__ void hidden(int *out) { *out = 4; }
+__global__ void hidden(int *out)
+{
+    *out = 4;
+}
+} // namespace
+
+__global__ void overloaded(int *out)
+{
+    *out = 5;
+}
+__global__ void overloaded(int *out, int extra)
+{
+    *out = 6 + extra;
 }
 
-__global__ void overloaded(int *out) { *out = 5; }
-__global__ void overloaded(int *out, int extra) { *out = 6 + extra; }
-
-#define DEFINE_MARKER(name, value) extern "C" __global__ void name(int *out) { *out = value; }
+#define DEFINE_MARKER(name, value)                                                                           \
+    extern "C" __global__ void name(int *out)                                                                \
+    {                                                                                                        \
+        *out = value;                                                                                        \
+    }
 DEFINE_MARKER(from_macro, 8)
 
 #ifdef NEVER
-__global__ void absent(int *out) { *out = 0; }
+__global__ void absent(int *out)
+{
+    *out = 0;
+}
 #endif
 
-template <typename T, int times> __global__ void repeat(T *out, T value)
+template <typename T, int times>
+__global__ void repeat(T *out, T value)
 {
     *out = value * times + (T)weights[0];
     atomicAdd(&launches, 1ull);
@@ -91,7 +119,8 @@ __global__ void guarded(uint8_t *image, int width, int height)
 
 __global__ void unguarded(uint8_t *image)
 {
-    image[(blockIdx.y * blockDim.y + threadIdx.y) * gridDim.x * blockDim.x + blockIdx.x * blockDim.x + threadIdx.x] += 1;
+    image[(blockIdx.y * blockDim.y + threadIdx.y) * gridDim.x * blockDim.x + blockIdx.x * blockDim.x +
+          threadIdx.x] += 1;
 }
 
 __global__ void flat(uint8_t *image, int count)

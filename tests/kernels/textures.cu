@@ -4,17 +4,35 @@
 static texture<float, 1> line;
 __constant__ cudaTextureObject_t in_variable;
 
-#define PIXEL \
-    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y; \
-    if (x >= width || y >= height) \
+#define PIXEL                                                                                                \
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;                \
+    if (x >= width || y >= height)                                                                           \
         return;
 
-__global__ void sample(float *out, cudaTextureObject_t texture, float x, float y) { *out = tex2D<float>(texture, x, y); }
-__global__ void sample_volume(float *out, cudaTextureObject_t t, float x, float y, float z) { *out = tex3D<float>(t, x, y, z); }
-__global__ void sample_layer(float *out, cudaTextureObject_t t, float x, float y, int layer) { *out = tex2DLayered<float>(t, x, y, layer); }
-__global__ void sample_variable(float *out, float x) { *out = tex2D<float>(in_variable, x, 0); }
-__global__ void sample_table(float *out, const cudaTextureObject_t *table) { out[blockIdx.x] = tex2D<float>(table[blockIdx.x], 1, 1); }
-__global__ void fetch(float *out, cudaTextureObject_t t, int i) { *out = tex1Dfetch<float>(t, i); }
+__global__ void sample(float *out, cudaTextureObject_t texture, float x, float y)
+{
+    *out = tex2D<float>(texture, x, y);
+}
+__global__ void sample_volume(float *out, cudaTextureObject_t t, float x, float y, float z)
+{
+    *out = tex3D<float>(t, x, y, z);
+}
+__global__ void sample_layer(float *out, cudaTextureObject_t t, float x, float y, int layer)
+{
+    *out = tex2DLayered<float>(t, x, y, layer);
+}
+__global__ void sample_variable(float *out, float x)
+{
+    *out = tex2D<float>(in_variable, x, 0);
+}
+__global__ void sample_table(float *out, const cudaTextureObject_t *table)
+{
+    out[blockIdx.x] = tex2D<float>(table[blockIdx.x], 1, 1);
+}
+__global__ void fetch(float *out, cudaTextureObject_t t, int i)
+{
+    *out = tex1Dfetch<float>(t, i);
+}
 
 __global__ void copy_texels(uchar4 *dst, cudaTextureObject_t source, int width, int height)
 {
