@@ -46,7 +46,6 @@ libpixfuse = shared_library(
   'pixfuse',
   link_whole: pixfuse_objects,
   dependencies: system_libraries,
-  version: meson.project_version(),
-  install: true,
+  kwargs: library_install,
 )
 pixfuse_dep = declare_dependency(link_with: libpixfuse, include_directories: public_include)

@@ -66,7 +66,6 @@ libpixfuse_media = shared_library(
   include_directories: private_include,
   dependencies: media_libraries,
   gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
-  install: true,
+  kwargs: library_install,
 )
 pixfuse_media_dep = declare_dependency(link_with: libpixfuse_media, dependencies: pixfuse_dep)

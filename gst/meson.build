@@ -1,0 +1,15 @@
+gstreamer_plugin = shared_module(
+  'gstpixfuse',
+  'caps.c',
+  'cuda.c',
+  'element.c',
+  'session.c',
+  'stage.c',
+  'stream.c',
+  c_args: ['-DPACKAGE="pixfuse"', '-DVERSION="@0@"'.format(meson.project_version())],
+  dependencies: [pixfuse_dep, gstreamer, libm, dependency('gmodule-no-export-2.0', include_type: 'system')],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+  install_rpath: '$ORIGIN/..',
+)

@@ -1,0 +1,160 @@
+"""What differs between array libraries: how to read an array and its stream, make one, and copy one.
+
+No library is imported here: it is already loaded by the time that one of its arrays is seen.
+"""
+
+import array as standard_array
+import ctypes
+import functools
+import sys
+from typing import Any
+
+from ._native import Context, Image
+from ._runtime import HOST
+from .tensor import DL_CUDA, DL_CUDA_MANAGED, Tensor, new_array
+
+LEGACY_STREAM = 1
+Shape = tuple[int, ...]
+
+
+class Library:
+    """Any array with DLPack or NumPy's protocols. Its stream is unknown, so calls on it finish before they return."""
+
+    def export(self, array: Any) -> tuple[object, int | None, object]:
+        """A DLPack capsule or a buffer, the stream that it is used on, and what keeps that stream alive."""
+        import numpy
+
+        if on_gpu(array):
+            return array.__dlpack__(stream=LEGACY_STREAM), None, None
+        return (
+            (
+                numpy.asarray(array)
+                if hasattr(array, "__array__") or hasattr(array, "__array_interface__")
+                else numpy.from_dlpack(array)
+            ),
+            None,
+            None,
+        )
+
+    def empty(self, like: Any, shape: Shape, dtype: str, context: Context) -> Any:
+        return new_array(context, shape, dtype, on_host=not on_gpu(like))
+
+    def tight(self, array: Any) -> Any:
+        import numpy
+
+        return array if on_gpu(array) else numpy.array(self.export(array)[0], order="C")
+
+    def adopt(self, like: Any, result: Any) -> Any:
+        """A NumPy array or a Tensor as an array of this library."""
+        if not hasattr(like, "__array_namespace__"):
+            return result
+        namespace = like.__array_namespace__()
+        return (
+            namespace.from_dlpack(result) if on_gpu(like) else namespace.asarray(result, device=like.device)
+        )
+
+
+class NumPy(Library):
+    def __init__(self) -> None:
+        import numpy
+
+        self.numpy = numpy
+
+    def empty(self, like: Any, shape: Shape, dtype: str, context: Context) -> Any:
+        return self.numpy.empty(shape, dtype)
+
+    def tight(self, array: Any) -> Any:
+        return self.numpy.array(array, order="C")
+
+    def adopt(self, like: Any, result: Any) -> Any:
+        return result
+
+
+class Torch(Library):
+    def __init__(self) -> None:
+        self.torch = sys.modules["torch"]
+
+    def export(self, array: Any) -> tuple[object, int | None, object]:
+        """For versions that lack DLPack's C interface."""
+        stream = self.torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else 0
+        return self.torch.utils.dlpack.to_dlpack(array.detach()), stream, None
+
+    def empty(self, like: Any, shape: Shape, dtype: str, context: Context) -> Any:
+        return like.new_empty(shape, dtype=getattr(self.torch, dtype))
+
+    def tight(self, array: Any) -> Any:
+        return array.detach().clone(memory_format=self.torch.contiguous_format)
+
+    def adopt(self, like: Any, result: Any) -> Any:
+        return self.torch.from_dlpack(result)
+
+
+class CuPy(Library):
+    def __init__(self) -> None:
+        self.cupy = sys.modules["cupy"]
+
+    def export(self, array: Any) -> tuple[object, int | None, object]:
+        stream = self.cupy.cuda.get_current_stream(array.device.id)
+        return array.__dlpack__(stream=-1), stream.ptr, stream
+
+    def empty(self, like: Any, shape: Shape, dtype: str, context: Context) -> Any:
+        if context.place == self.cupy.cuda.runtime.getDevice():
+            return self.cupy.empty(shape, dtype)
+        with like.device:
+            return self.cupy.empty(shape, dtype)
+
+    def tight(self, array: Any) -> Any:
+        return array.copy(order="C")
+
+    def adopt(self, like: Any, result: Any) -> Any:
+        return self.cupy.from_dlpack(result)
+
+
+class Own(Library):
+    """pixfuse.Tensor."""
+
+    def export(self, array: Tensor) -> tuple[object, int | None, object]:
+        return (array.__dlpack__(stream=-1), *array._pixfuse_context.current_stream())
+
+    def empty(self, like: Tensor, shape: Shape, dtype: str, context: Context) -> Any:
+        return new_array(context, shape, dtype, on_host=like._pixfuse_context.place == HOST)
+
+
+def place_of(array: Any) -> int:
+    if isinstance(array, Image):
+        return array._context.place
+    if isinstance(array, Tensor):
+        return array._pixfuse_context.place
+    kind, number = array.__dlpack_device__() if hasattr(array, "__dlpack_device__") else (None, 0)
+    return number if kind in (DL_CUDA, DL_CUDA_MANAGED) else HOST
+
+
+def on_gpu(array: Any) -> bool:
+    return place_of(array) != HOST
+
+
+@functools.cache
+def _instance(library: type[Library]) -> Library:
+    return library()
+
+
+def library_of(kind: type) -> tuple[Library, object, bool]:
+    """How to treat arrays of a type: its library, its quickest protocol, and whether they may be written.
+
+    The protocol is True for buffers, a capsule for DLPack's C interface, or None for `export`.
+    """
+    packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
+    if issubclass(kind, Tensor):
+        return _instance(Own), None, True
+    if "torch" in packages:
+        return _instance(Torch), getattr(kind, "__dlpack_c_exchange_api__", None), True
+    if "cupy" in packages:
+        return _instance(CuPy), None, True
+    if "numpy" in packages or issubclass(
+        kind, bytes | bytearray | memoryview | standard_array.array | ctypes.Structure | ctypes.Array
+    ):
+        return _instance(NumPy), True, True
+    if any(hasattr(kind, name) for name in ("__dlpack__", "__array__", "__array_interface__")):
+        return _instance(Library), None, not packages & {"jax", "jaxlib"}
+    advice = "; read a file with pixfuse.read()" if kind is str or hasattr(kind, "__fspath__") else ""
+    raise TypeError(f"expected an array or a pixfuse.Image, not {kind.__name__}{advice}")
