@@ -59,6 +59,8 @@ static int largest_group(const design *d)
     int rows = PATCH_RING_TAPS(d->patch, 1) + PATCH_RING_TAPS(d->patch, d->depth) * d->layers;
     int fetched = rows * d->planes * (d->columns / d->fetchers + 1);
     registers -= d->columns * (4 * d->planes + 2) + fetched + (d->mutual ? 36 : 26);
+    if (registers < d->search * d->columns || d->depth < vertical_offsets(d) || d->layers < d->frames)
+        registers -= 16; /* for going round more than once */
     return PXF_MIN(registers, (int)(MAX_INSTRUCTIONS / instructions(d))) / d->columns;
 }
 

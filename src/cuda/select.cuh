@@ -32,14 +32,10 @@ PXF_FN Key extreme(Key a, Key b)
     return OPERATION == SELECT_LEAST ? select_min(a, b) : select_max(a, b);
 }
 
-// Each of these makes a column of results from the rows of their windows.
+// A column of results, from the extremes of their windows' rows.
 template <class Key>
-PXF_FN void extremes(const Key (&window)[ROWS + SIDE - 1][SIDE], Key (&result)[ROWS])
+PXF_FN void extremes(const Key (&row)[ROWS + SIDE - 1], Key (&result)[ROWS])
 {
-    Key row[ROWS + SIDE - 1];
-    PXF_UNROLL
-    for (int k = 0; k < (ROWS + SIDE - 1) * SIDE; k++)
-        row[k / SIDE] = k % SIDE ? extreme(row[k / SIDE], window[k / SIDE][k % SIDE]) : window[k / SIDE][0];
     PXF_UNROLL
     for (int y = 0; y < ROWS; y += 2) {
         Key shared = row[y + 1];
@@ -66,6 +62,7 @@ PXF_FN void extremes(const Key (&window)[ROWS + SIDE - 1][SIDE], Key (&result)[R
         }                                                                                                    \
     }
 
+// A column of results, from their windows' rows.
 template <class select_key>
 PXF_FN void medians(select_key (&window)[ROWS + SIDE - 1][SIDE], select_key (&result)[ROWS])
 {
@@ -161,6 +158,34 @@ struct Selection {
         return {__byte_perm(word[0], word[ROWS * CHUNKS * 4], 0x4400 + k * 0x1111 + (BYTES - 1) * 0x1010)};
     }
 
+    __device__ __forceinline__ void find_medians(Key (&result)[4][ROWS]) const
+    {
+        PXF_UNROLL
+        for (int x = 0; x < 4; x++) {
+            Key window[ROWS + SIDE - 1][SIDE];
+            PXF_UNROLL
+            for (int k = 0; k < (ROWS + SIDE - 1) * SIDE; k++)
+                window[k / SIDE][k % SIDE] = at(k / SIDE, x + k % SIDE * STEP - REACH);
+            medians(window, result[x]);
+        }
+    }
+
+    __device__ __forceinline__ void find_extremes(Key (&result)[4][ROWS]) const
+    {
+        Key rows[4][ROWS + SIDE - 1];
+        PXF_UNROLL
+        for (int k = 0; k < 4 * (ROWS + SIDE - 1); k++) {
+            const int x = k % 4, y = k / 4;
+            rows[x][y] = at(y, x - REACH);
+            PXF_UNROLL
+            for (int dx = 1; dx < SIDE; dx++)
+                rows[x][y] = extreme(rows[x][y], at(y, x + dx * STEP - REACH));
+        }
+        PXF_UNROLL
+        for (int x = 0; x < 4; x++)
+            extremes(rows[x], result[x]);
+    }
+
     __device__ __forceinline__ void store_words(char *to, const Key (&keys)[4], int band) const
     {
         const unsigned a = keys[0].bits, b = keys[1].bits, c = keys[2].bits, d = keys[3].bits;
@@ -226,17 +251,10 @@ struct Selection {
                                 (int)(blockIdx.x / a.across * HEIGHT)};
         self.stage();
         Key result[4][ROWS];
-        PXF_UNROLL
-        for (int x = 0; x < 4; x++) {
-            Key window[ROWS + SIDE - 1][SIDE];
-            PXF_UNROLL
-            for (int k = 0; k < (ROWS + SIDE - 1) * SIDE; k++)
-                window[k / SIDE][k % SIDE] = self.at(k / SIDE, x + k % SIDE * STEP - REACH);
-            if constexpr (OPERATION == SELECT_MEDIAN)
-                medians(window, result[x]);
-            else
-                extremes(window, result[x]);
-        }
+        if constexpr (OPERATION == SELECT_MEDIAN)
+            self.find_medians(result);
+        else
+            self.find_extremes(result);
         self.store(result);
     }
 };
