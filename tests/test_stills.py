@@ -190,6 +190,14 @@ def test_jpeg_keeps_its_subsampling_and_takes_options(pixfuse):
             assert "exif" not in result.info
 
 
+def test_a_jpeg_keeps_its_comment_and_names_its_further_pictures(pixfuse):
+    image = Image.fromarray(picture())
+    image.save("in.jpg", "mpo", save_all=True, append_images=[image], comment="A comment")
+    assert "further pictures" in pixfuse("run", "in.jpg", "-o", "out.jpg").stderr
+    with Image.open("out.jpg") as result:
+        assert result.info["comment"] == b"A comment"
+
+
 def test_a_jpeg_with_stray_bytes_is_read(pixfuse):
     Image.fromarray(picture()).save("clean.jpg")
     Path("in.jpg").write_bytes(Path("clean.jpg").read_bytes().replace(b"\xff\xc0", b"\0\0\xff\xc0", 1))

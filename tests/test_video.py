@@ -295,6 +295,18 @@ def test_hdr_metadata_is_kept_until_tone_mapped(pixfuse):
     assert "HDR" in pixfuse("run", "in.mp4", "-o", "out.y4m").stderr
 
 
+@pytest.mark.parametrize("codec", ["h264", "mpeg2video"])
+def test_a_broadcast_may_begin_between_key_frames(pixfuse, codec):
+    make_clip("whole.ts", "-c:v", codec, "-g", "10", "-bf", "2", seconds=5, size="320x240", audio=True)
+    contents = Path("whole.ts").read_bytes()
+    Path("in.ts").write_bytes(contents[len(contents) // 188 // 3 * 188 :])
+    pixfuse("run", "in.ts", "-o", "out.y4m")
+    result = frames("out.y4m", "yuv420p")
+    assert len(result) >= 29 * 320 * 360 and np.array_equal(
+        result, frames("whole.ts", "yuv420p")[-len(result) :]
+    )
+
+
 def test_joined_broadcasts_play_on(pixfuse):
     make_clip("part.ts", audio=True)
     Path("in.ts").write_bytes(Path("part.ts").read_bytes() * 2)

@@ -22,7 +22,8 @@
  * images.
  *
  * Threads. A reader or writer is used by one thread at a time, and is closed before its context is destroyed.
- * Each may run threads of its own. Hooks may be called from any of them.
+ * Each may run threads of its own. Hooks may be called from any of them. In a forked child, closing does
+ * nothing and other calls fail.
  *
  * Options may be NULL, and zero is the default in every field. Their strings are copied. */
 #ifndef PIXFUSE_MEDIA_H

@@ -15,7 +15,7 @@ enum { MOST_CARDS = 64, LISTED_FAILURES = 10 };
 typedef struct entry {
     const char *input;
     char *output, *canonical; /* the output's */
-    bool failed;
+    bool done, failed;
 } entry;
 
 typedef struct shared {
@@ -115,7 +115,8 @@ static pxf_status name_outputs(shared *all)
 
 /* ---- Workers ---- */
 
-static void run_entry(worker *self, entry *file)
+/* False, with the file still to do, if memory ran out while it was shared with other workers. */
+static bool run_entry(worker *self, entry *file, bool alone)
 {
     shared *all = self->all;
     const pxf_file_batch *batch = all->batch;
@@ -134,25 +135,36 @@ static void run_entry(worker *self, entry *file)
         result.status = pxf_name_make_folders(job.output);
     if (!result.skipped && result.status == PXF_OK)
         result.status = pxf_media_run(self->context, self->chain, &job, &result.report);
+    if (result.status == PXF_ERROR_MEMORY && !alone)
+        return false;
     if (batch->input_count > 1 && result.status != PXF_OK && !strstr(pxf_error_message(), job.input))
         pxf_media_blame(job.input, result.status);
 
     pthread_mutex_lock(&all->lock);
     result.done = ++all->done;
     pxf_status status = batch->finished ? batch->finished(job.user, &result) : result.status;
+    file->done = true;
     file->failed = status != PXF_OK;
     if (file->failed) {
         all->failures++;
         pxf_outcome_keep(&all->last_failure, status);
     }
     pthread_mutex_unlock(&all->lock);
+    return true;
 }
 
+static bool goes_on(const shared *all)
+{
+    return pxf_media_go_on(&all->batch->job.read.hooks, "") == PXF_OK;
+}
+
+/* A worker that runs out of memory retires, so as many stay as the memory allows. */
 static void work(worker *self)
 {
     shared *all = self->all;
-    for (int i; pxf_media_go_on(&all->batch->job.read.hooks, "") == PXF_OK && (i = all->next++) < all->count;)
-        run_entry(self, &all->entries[i]);
+    for (int i; goes_on(all) && (i = all->next++) < all->count;)
+        if (!run_entry(self, &all->entries[i], false))
+            return;
 }
 
 /* If its context cannot be made, as when the card is full, the others do its share. */
@@ -190,15 +202,19 @@ static pxf_status run_workers(shared *all, worker *workers, int count, int threa
         options->device = all->card_count ? all->cards[i % all->card_count] : options->device;
         options->warn = i ? NULL : options->warn; /* they would all say the same */
     }
-    /* The first finds a wrong chain or device, and fills the cache of kernels, before the others start. */
+    /* The first finds a wrong chain or device, and compiles the loaded files, before the others start. */
     pxf_status status = pxf_recipe_make(&workers->recipe, &workers->context, &workers->chain);
     if (status == PXF_OK) {
         for (int i = 1; i < count; i++)
             workers[i].started = !pthread_create(&workers[i].thread, NULL, start_and_work, &workers[i]);
-        work(workers);
+        if (count > 1)
+            work(workers);
         for (int i = 1; i < count; i++)
             if (workers[i].started)
                 pthread_join(workers[i].thread, NULL);
+        for (entry *file = all->entries; file < all->entries + all->count && goes_on(all); file++)
+            if (!file->done)
+                run_entry(workers, file, true);
     }
     pxf_context_destroy(workers->context);
     return status;

@@ -93,7 +93,7 @@ void pxf_decoder_close(pxf_decoder *decoder)
 static pxf_status damaged(pxf_decoder *decoder, pxf_status status)
 {
     const pxf_reader *reader = decoder->demuxer->reader;
-    if (status != PXF_ERROR_FILE || decoder->warned)
+    if (status != PXF_ERROR_FILE || decoder->warned || decoder->unsettled)
         return status == PXF_ERROR_FILE ? PXF_OK : status;
     decoder->warned = true;
     if (!reader->options.salvage && !decoder->demuxer->still)
@@ -105,8 +105,6 @@ static pxf_status failed(pxf_decoder *decoder, int error)
 {
     if (decoder->on_trial)
         return start(decoder, NULL);
-    if (!decoder->keyed) /* a recording that begins between key frames */
-        return PXF_OK;
     return damaged(decoder, pxf_av_fail(error, "the file is damaged or cut off"));
 }
 
@@ -121,7 +119,9 @@ static pxf_status feed(pxf_decoder *decoder)
     decoder->drained |= status == PXF_END;
     if (status == PXF_OK && !packet->size)
         return PXF_OK; /* a dropped frame, which the decoder would take for the end */
-    decoder->keyed |= status == PXF_END || packet->flags & AV_PKT_FLAG_KEY;
+    if (status == PXF_OK && !decoder->fed)
+        decoder->unsettled = !(packet->flags & AV_PKT_FLAG_KEY);
+    decoder->fed = true;
     if (status == PXF_OK && packet->flags & AV_PKT_FLAG_CORRUPT &&
         !(decoder->demuxer->format->iformat->flags & AVFMT_TS_DISCONT))
         PXF_TRY(damaged(decoder, pxf_fail(PXF_ERROR_FILE, "the file is damaged or cut off")));
@@ -149,5 +149,6 @@ pxf_status pxf_decoder_read(pxf_decoder *decoder, AVFrame *frame)
     if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
         return damaged(decoder,
                        pxf_fail(PXF_ERROR_FILE, "the file is damaged or cut off: a frame is incomplete"));
+    decoder->unsettled &= frame->pict_type != AV_PICTURE_TYPE_I;
     return PXF_OK;
 }

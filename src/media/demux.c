@@ -140,10 +140,10 @@ static void fill_info(pxf_demuxer *demuxer)
         .pixel_aspect = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1};
     if (!demuxer->timed && reader->options.rate)
         info->rate = reader->options.rate;
-    reader->extras = (format->nb_streams > 1 ? PXF_EXTRA_STREAMS : 0) |
-                     (format->nb_chapters ? PXF_EXTRA_CHAPTERS : 0) |
-                     (has_tags(format) ? PXF_EXTRA_TEXT : 0) |
-                     (pxf_av_side_data(video, AV_PKT_DATA_DOVI_CONF, 0) ? PXF_EXTRA_DYNAMIC_HDR : 0);
+    reader->extras |= (format->nb_streams > 1 ? PXF_EXTRA_STREAMS : 0) |
+                      (format->nb_chapters ? PXF_EXTRA_CHAPTERS : 0) |
+                      (has_tags(format) ? PXF_EXTRA_TEXT : 0) |
+                      (pxf_av_side_data(video, AV_PKT_DATA_DOVI_CONF, 0) ? PXF_EXTRA_DYNAMIC_HDR : 0);
 }
 
 static bool is_broadcast(const pxf_demuxer *demuxer)
@@ -161,7 +161,8 @@ static void seek_to_start(pxf_demuxer *demuxer)
     double first = demuxer->timed && format->start_time != AV_NOPTS_VALUE
                        ? (double)format->start_time / AV_TIME_BASE
                        : 0;
-    demuxer->origin = reader->options.start   ? fmax(first, 0) + reader->options.start
+    demuxer->origin = reader->options.start || reader->options.duration
+                          ? fmax(first, 0) + reader->options.start
                       : is_broadcast(demuxer) ? first
                                               : 0;
     /* Early, for frames that are shown before their key frame, and in a broadcast to meet a key frame at all.

@@ -19,7 +19,7 @@ media_libraries = [pixfuse_dep, system_libraries]
 vips = dependency('vips', version: '>= 8.12', required: get_option('vips'), include_type: 'system')
 if vips.found()
   media_libraries += vips
-  media_sources += files('stills_read.c', 'stills_write.c')
+  media_sources += files('chunks.c', 'stills_read.c', 'stills_write.c')
 endif
 
 # FFmpeg 5.1 or newer.

@@ -64,6 +64,8 @@ pxf_status pxf_output_open(pxf_output *output, const char *path, bool overwrite)
     if (!output->target || (exists && access(path, W_OK)))
         return pxf_media_fail_errno(path);
     PXF_TRY(create_beside_target(output));
+    if (exists && fchown(output->descriptor, old.st_uid, old.st_gid) != 0 && old.st_gid != getegid())
+        old.st_mode &= ~(mode_t)S_IRWXG; /* the rights were another group's */
     if (exists)
         fchmod(output->descriptor, old.st_mode & 0777);
     return PXF_OK;

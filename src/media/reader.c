@@ -136,8 +136,15 @@ static pxf_status next_wanted(pxf_reader *reader, pxf_stored_frame *frame)
     return PXF_OK;
 }
 
+static pxf_status check_process(const pxf_reader *reader)
+{
+    return reader->process == getpid() ? PXF_OK
+                                       : pxf_fail(PXF_ERROR_ARGUMENT, "a reader does not survive fork()");
+}
+
 static pxf_status advance(pxf_reader *reader)
 {
+    PXF_TRY(check_process(reader));
     pxf_stored_frame frame;
     pxf_status status = reader->ended ? PXF_END : next_wanted(reader, &frame);
     if (status == PXF_OK)
@@ -190,6 +197,7 @@ pxf_status pxf_reader_open(pxf_context *context, const char *path, const pxf_rea
     if (!made)
         return pxf_out_of_memory();
     made->context = context;
+    made->process = getpid();
     made->options = options ? *options : (pxf_reader_options){0};
     made->path = strdup(path);
     made->name = strcmp(path, "-") != 0 ? made->path : "standard input";
@@ -203,8 +211,8 @@ pxf_status pxf_reader_open(pxf_context *context, const char *path, const pxf_rea
 
 void pxf_reader_close(pxf_reader *reader)
 {
-    if (!reader)
-        return;
+    if (!reader || reader->process != getpid())
+        return; /* a forked child has no threads to stop */
     pxf_image_destroy(reader->context, reader->upright);
     pxf_image_destroy(reader->context, reader->stored);
     pxf_chain_destroy(reader->context, reader->turn);
@@ -232,6 +240,7 @@ pxf_status pxf_reader_read(pxf_reader *reader, pxf_media_frame *frame)
 pxf_status pxf_reader_seek(pxf_reader *reader, double seconds)
 {
     PXF_NEED(reader);
+    PXF_TRY(check_process(reader));
     if (!(seconds <= 1e9) || reader->writer_attached)
         return pxf_fail(PXF_ERROR_ARGUMENT, "a seek needs a time, and a reader that is no writer's source");
     if (reader->input.size < 0)

@@ -3,6 +3,8 @@
 
 #include "media/tiff.h"
 
+#include <sys/types.h>
+
 /* What a file has besides the pixels of one frame, or what a kind of output can hold. */
 typedef enum pxf_extra {
     PXF_EXTRA_ALPHA = 1 << 0,
@@ -18,8 +20,10 @@ typedef enum pxf_extra {
     PXF_EXTRA_TEXT = 1 << 9,
     PXF_EXTRA_GAMMA = 1 << 10,
     PXF_EXTRA_CHAPTERS = 1 << 11,
-    PXF_EXTRA_TIFF_EXIF = 1 << 12,
+    PXF_EXTRA_TIFF_TAGS = 1 << 12,
     PXF_EXTRA_DYNAMIC_HDR = 1 << 13,
+    PXF_EXTRA_COMMENT = 1 << 14,
+    PXF_EXTRA_PICTURES = 1 << 15,
 } pxf_extra;
 
 /* A frame as it is stored. Its pixels last until the source gives another. */
@@ -42,6 +46,7 @@ typedef struct pxf_source {
 
 struct pxf_reader {
     pxf_context *context;
+    pid_t process;
     char *path;
     const char *name; /* for messages */
     pxf_reader_options options;

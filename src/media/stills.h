@@ -5,11 +5,9 @@
 
 #include <vips/vips.h>
 
-/* The start of a PNG, up to the end of its first chunk. */
-enum { PXF_PNG_HEADER_BYTES = 33 };
-
-/* Metadata of our own: a PNG's gAMA, cHRM and sRGB chunks, whole, which libvips passes over. */
-#define PXF_META_PNG_COLOR "pixfuse-png-color"
+/* Metadata of our own: see pxf_chunks.kept. */
+#define PXF_META_PNG_CHUNKS "pixfuse-png-chunks"
+#define PXF_META_JPEG_CHUNKS "pixfuse-jpeg-chunks"
 
 pxf_status pxf_vips_start(void);
 

@@ -1,5 +1,6 @@
 /* Still images, pages and animations, through libvips. The file's first bytes choose one loader; libvips'
  * own search would offer a damaged file to ImageMagick. */
+#include "media/chunks.h"
 #include "media/names.h"
 #include "media/stills.h"
 #include "media/tiff.h"
@@ -39,7 +40,7 @@ typedef struct still_source {
     void *pixels;
     int page, pages;
     double time;
-    int transfer, primaries;
+    pxf_chunks chunks;
 } still_source;
 
 static void ignore_log(const char *domain, GLogLevelFlags level, const char *message, void *user)
@@ -150,64 +151,6 @@ static pxf_status open_tiff(pxf_reader *reader)
     return reader->stack.channels ? join_channels(&source->image, reader->stack) : PXF_OK;
 }
 
-/* Collects a PNG's colour chunks. PXF_AGAIN if it is animated, which libvips would not notice. */
-static pxf_status scan_png(pxf_reader *reader, GByteArray *color)
-{
-    still_source *source = reader->state;
-    const pxf_input *input = &reader->input;
-    for (size_t at = 8, size; at + 12 <= input->head_size && !PXF_INPUT_HAS(input, at + 4, "IDAT");
-         at += size) {
-        const uint8_t *chunk = input->head + at;
-        size = 12 + (size_t)pxf_big32(chunk);
-        if (PXF_INPUT_HAS(input, at + 4, "acTL") && at + 16 <= input->head_size && PXF_WITH_FFMPEG) {
-            reader->plays = (int)PXF_MIN(pxf_big32(chunk + 12), UINT16_MAX);
-            return PXF_AGAIN;
-        }
-        if (PXF_INPUT_HAS(input, at + 4, "acTL"))
-            pxf_media_warn(&reader->options.hooks, reader->name,
-                           "without FFmpeg, only its first frame is read");
-        if (size > 64 || at + size > input->head_size)
-            continue;
-        bool code_points = PXF_INPUT_HAS(input, at + 4, "cICP") && size == 16;
-        bool gamma = PXF_INPUT_HAS(input, at + 4, "gAMA") && size == 16;
-        if (code_points) {
-            source->primaries = chunk[8];
-            source->transfer = chunk[9];
-        }
-        if (gamma && abs((int)(pxf_big32(chunk + 8) & INT32_MAX) - 45455) > 1000) /* not sRGB's */
-            reader->extras |= PXF_EXTRA_GAMMA;
-        if (gamma || PXF_INPUT_HAS(input, at + 4, "cHRM") || PXF_INPUT_HAS(input, at + 4, "sRGB"))
-            g_byte_array_append(color, chunk, size);
-    }
-    return PXF_OK;
-}
-
-static pxf_status open_png(pxf_reader *reader)
-{
-    still_source *source = reader->state;
-    GByteArray *color = g_byte_array_new();
-    pxf_status status = scan_png(reader, color);
-    if (status == PXF_OK)
-        status = load(reader, NULL, 0);
-    if (status == PXF_OK && color->len)
-        vips_image_set_blob_copy(source->image, PXF_META_PNG_COLOR, color->data, color->len);
-    g_byte_array_unref(color);
-    return status;
-}
-
-/* Whether a WebP's first picture, which may be inside an animation's frame, is in the lossless coding. */
-static bool is_lossless_webp(const pxf_input *input)
-{
-    for (size_t at = 12; at + 8 <= input->head_size;) {
-        if (PXF_INPUT_HAS(input, at, "VP8L") || PXF_INPUT_HAS(input, at, "VP8 "))
-            return input->head[at + 3] == 'L';
-        at += PXF_INPUT_HAS(input, at, "ANMF")
-                  ? 24
-                  : 8 + PXF_ROUND_UP((size_t)pxf_little32(input->head + at + 4), 2);
-    }
-    return false;
-}
-
 static double page_duration(const pxf_reader *reader, int page)
 {
     const still_source *source = reader->state;
@@ -226,8 +169,7 @@ static void fill_info(pxf_reader *reader)
     *info = (pxf_media_info){.kind = source->pages > 1 ? source->loader->several : PXF_MEDIA_STILL,
                              .codec = source->loader->codec,
                              .frames = source->pages,
-                             .lossless = is(source, "png") || is(source, "tiff") || is(source, "gif") ||
-                                         (is(source, "webp") && is_lossless_webp(&reader->input))};
+                             .lossless = source->chunks.lossless};
     if (vips_image_get_typeof(source->image, "loop"))
         vips_image_get_int(source->image, "loop", &reader->plays);
     double duration = 0;
@@ -235,9 +177,6 @@ static void fill_info(pxf_reader *reader)
         duration += page_duration(reader, page);
     info->rate = source->pages / duration;
     info->duration = source->pages > 1 ? duration : 0;
-    if (is(source, "tiff") && (pxf_tiff_has_tag(&reader->input, PXF_TIFF_EXIF_TAG) ||
-                               pxf_tiff_has_tag(&reader->input, PXF_TIFF_GPS_TAG)))
-        reader->extras |= PXF_EXTRA_TIFF_EXIF;
 }
 
 /* Motion JPEG is JPEGs one after another, and so are photographs with a preview or a depth map. */
@@ -250,7 +189,6 @@ static pxf_status source_open(pxf_reader *reader)
 {
     still_source *source = reader->state;
     source->loader = find_loader(&reader->input);
-    source->transfer = PXF_TRANSFER_SRGB;
     /* libjpeg only warns of data that ends early. */
     source->fail_on = is(source, "jpeg") ? VIPS_FAIL_ON_WARNING : VIPS_FAIL_ON_ERROR;
     if (reader->options.salvage)
@@ -259,13 +197,16 @@ static pxf_status source_open(pxf_reader *reader)
     if (is_motion_jpeg(reader) || !vips_type_find("VipsOperation", source->loader->operation))
         return PXF_AGAIN;
     PXF_TRY(pxf_input_load(&reader->input));
-    pxf_status status = is(source, "png")    ? open_png(reader)
-                        : is(source, "tiff") ? open_tiff(reader)
-                                             : load(reader, NULL, 0);
-    if (status == PXF_ERROR_FILE && is(source, "jpeg") && PXF_WITH_FFMPEG &&
-        (strstr(pxf_error_message(), "precision") || strstr(pxf_error_message(), "SOF type")))
-        return PXF_AGAIN; /* 12-bit or lossless */
-    PXF_TRY(status);
+    source->chunks = pxf_chunks_scan(&reader->input);
+    const pxf_chunks *chunks = &source->chunks;
+    if (chunks->needs_ffmpeg) {
+        reader->extras = chunks->extras;
+        reader->plays = chunks->plays;
+        return PXF_AGAIN;
+    }
+    reader->extras =
+        chunks->extras & ~(PXF_EXTRA_ICC | PXF_EXTRA_EXIF); /* libvips has the last word on these */
+    PXF_TRY(is(source, "tiff") ? open_tiff(reader) : load(reader, NULL, 0));
     source->pages = source->loader->several == PXF_MEDIA_STILL ? 1 : vips_image_get_n_pages(source->image);
     if (source->pages > 1 && source->loader->several == PXF_MEDIA_ANIMATION)
         PXF_TRY(load(reader, "n", -1));
@@ -315,8 +256,8 @@ static pxf_image_desc describe(const still_source *source, int height)
                             .width = image->Xsize,
                             .height = height,
                             .range = PXF_RANGE_FULL,
-                            .transfer = sample == PXF_SAMPLE_F32 ? 0 : source->transfer,
-                            .primaries = source->primaries};
+                            .transfer = sample == PXF_SAMPLE_F32 ? 0 : source->chunks.transfer,
+                            .primaries = source->chunks.primaries};
 }
 
 static pxf_status decode_rows(still_source *source, int top, int height, pxf_stored_frame *frame)
@@ -396,6 +337,11 @@ static pxf_status source_next(pxf_reader *reader, pxf_stored_frame *frame)
     PXF_TRY(reader->info.kind == PXF_MEDIA_ANIMATION ? next_in_animation(source, frame)
                                                      : next_page(reader, frame));
     vips_image_map(source->image, note_extra, &reader->extras);
+    const GByteArray *kept = source->chunks.kept;
+    if (kept->len)
+        vips_image_set_blob_copy(source->image,
+                                 is(source, "png") ? PXF_META_PNG_CHUNKS : PXF_META_JPEG_CHUNKS, kept->data,
+                                 kept->len);
     frame->time = source->time;
     frame->duration = page_duration(reader, source->page++);
     source->time += frame->duration;
@@ -406,6 +352,8 @@ static void source_close(pxf_reader *reader)
 {
     still_source *source = reader->state;
     VIPS_UNREF(source->image);
+    if (source->chunks.kept)
+        g_byte_array_unref(source->chunks.kept);
     free(source->pixels);
 }
 

@@ -1,5 +1,6 @@
 /* Saving still images, pages and animations, through libvips. An animation's frames wait in a temporary file
  * until the last is there, since libvips saves them as one tall image. */
+#include "media/chunks.h"
 #include "media/names.h"
 #include "media/stills.h"
 #include "media/tiff.h"
@@ -23,7 +24,8 @@ typedef struct saver {
 static const saver savers[] = {
     [PNG] = {"png", "pngsave_buffer", 16, 0, PXF_MAX_SIDE,
              PXF_EXTRA_ALPHA | PROFILES | PXF_EXTRA_TEXT | PXF_EXTRA_GAMMA | PXF_EXTRA_HDR},
-    [JPEG] = {"jpg jpeg jpe jfif", "jpegsave_buffer", 8, 95, 65500, PROFILES | PXF_EXTRA_IPTC},
+    [JPEG] = {"jpg jpeg jpe jfif", "jpegsave_buffer", 8, 95, 65500,
+              PROFILES | PXF_EXTRA_IPTC | PXF_EXTRA_COMMENT},
     [WEBP] = {"webp", "webpsave_buffer", 8, 92, 16383, PXF_EXTRA_ALPHA | PROFILES},
     [GIF] = {"gif", "gifsave_buffer", 8, 0, 65535, PXF_EXTRA_ALPHA},
     [TIFF] = {"tif tiff", "tiffsave_buffer", PXF_FLOAT_DEPTH, 0, PXF_MAX_SIDE,
@@ -142,10 +144,10 @@ static pxf_status sink_open(pxf_writer *writer)
 static void *copy_field(VipsImage *from, const char *name, GValue *value, void *to)
 {
     (void)from;
-    static const char *const prefixes[] = {"exif-",           "xmp-data",        "icc-profile-data",
-                                           "iptc-data",       "png-comment",     "image-description",
-                                           "photoshop-data",  "resolution-unit", "jpeg-thumbnail-data",
-                                           PXF_META_PNG_COLOR};
+    static const char *const prefixes[] = {"exif-",          "xmp-data",        "icc-profile-data",
+                                           "iptc-data",      "png-comment",     "image-description",
+                                           "photoshop-data", "resolution-unit", "jpeg-thumbnail-data",
+                                           "pixfuse-"};
     for (int i = 0; i < PXF_COUNT(prefixes); i++)
         if (vips_isprefix(prefixes[i], name))
             vips_image_set(to, name, value);
@@ -248,66 +250,28 @@ static pxf_status sink_choose(pxf_writer *writer)
 
 /* ---- Saving ---- */
 
-static uint32_t crc32_of(const uint8_t *bytes, size_t size)
+static pxf_status write_file(pxf_writer *writer, uint8_t *file, size_t size)
 {
-    uint32_t crc = UINT32_MAX;
-    for (size_t bit = 0; bit < 8 * size; bit++)
-        crc = crc >> 1 ^ ((crc ^ bytes[bit / 8] >> bit % 8) & 1 ? 0xEDB88320 : 0);
-    return ~crc;
-}
-
-/* Puts the colour chunks, which libvips does not write, after the header. */
-static pxf_status write_png(pxf_writer *writer, const uint8_t *bytes, size_t size)
-{
-    const still_sink *sink = writer->state;
-    const pxf_image_desc *desc = &writer->stored;
-    size_t color_size;
-    const uint8_t *color = blob(sink->metadata, PXF_META_PNG_COLOR, &color_size);
-    PXF_TRY(pxf_output_write(&writer->output, bytes, PXF_PNG_HEADER_BYTES));
-    PXF_TRY(pxf_output_write(&writer->output, color, color_size));
-    if (desc->transfer && (pxf_desc_is_hdr(desc) || desc->primaries == PXF_PRIMARIES_BT2020 ||
-                           desc->primaries == PXF_PRIMARIES_P3)) {
-        uint8_t chunk[16] = {
-            0, 0, 0, 4, 'c', 'I', 'C', 'P', desc->primaries ? desc->primaries : 2, desc->transfer, 0, 1};
-        uint32_t crc = GUINT32_TO_BE(crc32_of(chunk + 4, 8));
-        memcpy(chunk + 12, &crc, sizeof crc);
-        PXF_TRY(pxf_output_write(&writer->output, chunk, sizeof chunk));
-    }
-    return pxf_output_write(&writer->output, bytes + PXF_PNG_HEADER_BYTES, size - PXF_PNG_HEADER_BYTES);
-}
-
-/* libvips 8.14 makes up an EXIF chunk even when told to strip. Returns the size without it. */
-static size_t drop_webp_exif(uint8_t *bytes, size_t size)
-{
-    enum { FIRST_CHUNK = 12, FLAGS = 20, EXIF_FLAG = 8 };
-    for (size_t at = FIRST_CHUNK, length; at + 8 <= size; at += length) {
-        length = 8 + PXF_ROUND_UP((size_t)pxf_little32(bytes + at + 4), 2);
-        if (memcmp(bytes + at, "EXIF", 4) != 0 || length > size - at)
-            continue;
-        size -= length;
-        memmove(bytes + at, bytes + at + length, size - at);
-        memcpy(bytes + 4, &(uint32_t){GUINT32_TO_LE(size - 8)}, 4);
-        bytes[FLAGS] &= ~EXIF_FLAG;
-        break;
-    }
-    return size;
+    still_sink *sink = writer->state;
+    size_t kept_size;
+    const uint8_t *kept =
+        blob(sink->metadata, sink->kind == PNG ? PXF_META_PNG_CHUNKS : PXF_META_JPEG_CHUNKS, &kept_size);
+    if (sink->kind == PNG)
+        return pxf_png_write(&writer->output, file, size, kept, kept_size, &writer->stored);
+    if (sink->kind == JPEG)
+        return pxf_jpeg_write(&writer->output, file, size, kept, kept_size);
+    if (sink->kind == TIFF)
+        return pxf_tiff_append(&sink->pages, &writer->output, file, size);
+    if (sink->kind == WEBP && !vips_image_get_typeof(sink->metadata, VIPS_META_EXIF_NAME))
+        size = pxf_webp_drop_exif(file, size);
+    return pxf_output_write(&writer->output, file, size);
 }
 
 static pxf_status write_encoded(pxf_writer *writer, VipsOperation *operation)
 {
-    still_sink *sink = writer->state;
     VipsArea *encoded;
     g_object_get(operation, "buffer", &encoded, NULL);
-    pxf_status status;
-    if (sink->kind == PNG)
-        status = write_png(writer, encoded->data, encoded->length);
-    else if (sink->kind == TIFF)
-        status = pxf_tiff_append(&sink->pages, &writer->output, encoded->data, encoded->length);
-    else if (sink->kind == WEBP && !vips_image_get_typeof(sink->metadata, VIPS_META_EXIF_NAME))
-        status =
-            pxf_output_write(&writer->output, encoded->data, drop_webp_exif(encoded->data, encoded->length));
-    else
-        status = pxf_output_write(&writer->output, encoded->data, encoded->length);
+    pxf_status status = write_file(writer, encoded->data, encoded->length);
     vips_area_unref(encoded);
     return status;
 }

@@ -60,16 +60,21 @@ static uint64_t find_link(tiff file)
 /* In the first page; 0 if it has none. */
 static uint64_t find_entry(tiff file, int tag)
 {
-    for (uint64_t entry = get(file, 4, 4) + 2ULL; is_classic(file) && entry < find_link(file);
-         entry += ENTRY_BYTES)
+    uint64_t end = is_classic(file) ? find_link(file) : 0;
+    for (uint64_t entry = get(file, 4, 4) + 2ULL; entry < end; entry += ENTRY_BYTES)
         if (get(file, entry, 2) == (uint32_t)tag)
             return entry;
     return 0;
 }
 
-bool pxf_tiff_has_tag(const pxf_input *input, int tag)
+bool pxf_tiff_has_own_tags(const pxf_input *input)
 {
-    return find_entry((tiff){input->head, input->head_size}, tag);
+    enum { MAKE = 271, ARTIST = 315, COPYRIGHT = 33432, EXIF = 34665, GEO_KEYS = 34735, GPS = 34853 };
+    static const int tags[] = {MAKE, ARTIST, COPYRIGHT, EXIF, GEO_KEYS, GPS};
+    for (int i = 0; i < PXF_COUNT(tags) && pxf_tiff_begins(input); i++)
+        if (find_entry((tiff){input->head, input->head_size}, tags[i]))
+            return true;
+    return false;
 }
 
 /* Where an entry's values are: in the entry itself, if they fit. */

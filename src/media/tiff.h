@@ -6,9 +6,8 @@
 
 bool pxf_tiff_begins(const pxf_input *input);
 
-/* Whether the first page of a loaded file has this tag. */
-bool pxf_tiff_has_tag(const pxf_input *input, int tag);
-enum { PXF_TIFF_EXIF_TAG = 34665, PXF_TIFF_GPS_TAG = 34853 };
+/* Whether a loaded file is a TIFF with metadata that libvips does not read. */
+bool pxf_tiff_has_own_tags(const pxf_input *input);
 
 /* libvips refuses tiles that hold one channel each. If a loaded file is one such page in gray or RGB, this
  * rewrites it as a gray page with the channels one below the other, and says how to put them together. */

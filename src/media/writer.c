@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* ---- The sink that discards ---- */
 
@@ -175,6 +176,7 @@ static pxf_status create(pxf_context *context, const char *path, const pxf_write
     if (!made)
         return pxf_out_of_memory();
     made->context = context;
+    made->process = getpid();
     made->part = part;
     made->path = strdup(path);
     made->name = strcmp(path, "-") != 0 ? made->path : "standard output";
@@ -209,8 +211,8 @@ static void drop_images(pxf_writer *writer)
 
 void pxf_writer_close(pxf_writer *writer)
 {
-    if (!writer)
-        return;
+    if (!writer || writer->process != getpid())
+        return; /* the file and the threads are the parent's */
     drop_images(writer);
     if (writer->state && writer->sink->close)
         writer->sink->close(writer);
@@ -241,8 +243,10 @@ static const char *const extra_names[] = {
     "text and tags",
     "gamma and chromaticity tags",
     "chapters",
-    "EXIF of a TIFF",
+    "TIFF tags (EXIF, author or GeoTIFF)",
     "Dolby Vision or HDR10+ metadata",
+    "JPEG comment",
+    "further pictures (such as a preview, or a depth or gain map)",
 };
 
 static unsigned extras_given(const pxf_writer *writer)

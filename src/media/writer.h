@@ -20,6 +20,7 @@ typedef struct pxf_sink {
 
 struct pxf_writer {
     pxf_context *context;
+    pid_t process;
     char *path;
     const char *name;           /* for messages */
     pxf_writer_options options; /* with the defaults of `rate` and `bits` filled in */
