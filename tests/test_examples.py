@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import COMMAND, ROOT
+from conftest import COMMAND, ROOT, usable_parts
 
 pytestmark = pytest.mark.plain
 
@@ -67,11 +67,9 @@ def test_a_kernel_on_decoded_frames(run, device, pixfuse, tmp_path):
     width, height = 192, 144
     frame = b"FRAME\n" + bytes([216]) * (width * height) + bytes([128]) * (width * height // 2)
     Path("in.y4m").write_bytes(f"YUV4MPEG2 W{width} H{height} F25:1 C420mpeg2\n".encode() + 3 * frame)
-    encoded = subprocess.run(
-        [COMMAND, "run", "in.y4m", "-o", "in.mp4", "--device", "cpu"], capture_output=True, text=True
-    )
-    if "FFmpeg" in encoded.stderr:
+    if "ffmpeg" not in usable_parts():
         pytest.skip("this build has no FFmpeg")
+    pixfuse("run", "in.y4m", "-o", "in.mp4", "--device", "cpu")
     run("video.c", device, tmp_path / "in.mp4", tmp_path / "out.y4m")
     frames = Path("out.y4m").read_bytes().split(b"FRAME\n")[1:]
     dy, dx = np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in (height, width)), indexing="ij")

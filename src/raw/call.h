@@ -36,6 +36,10 @@ bool pxf_raw_is_told(const pxf_raw_call *call, double value);
 /* Whether its rows and its planes follow each other without a gap. */
 bool pxf_raw_is_tight(const pxf_pixels *pixels);
 
+/* Whether, if an image lay at `planes`, its parameters' vectors would be aligned. A card faults on one that
+ * is not. */
+bool pxf_raw_is_aligned(const pxf_raw_call *call, const pxf_pixels *pixels, const pxf_planes *planes);
+
 /* Whether the kernel can be given an image as it lies, rather than a tight copy on the device. */
 bool pxf_raw_takes_in_place(const pxf_context *context, const pxf_raw_call *call, const pxf_pixels *pixels);
 

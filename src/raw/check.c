@@ -87,8 +87,7 @@ bool pxf_raw_is_tight(const pxf_pixels *pixels)
     return true;
 }
 
-/* A card faults on a vector that is not aligned. */
-static bool is_aligned(const pxf_raw_call *call, const pxf_pixels *pixels)
+bool pxf_raw_is_aligned(const pxf_raw_call *call, const pxf_pixels *pixels, const pxf_planes *planes)
 {
     for (int i = 0; i < call->count; i++) {
         const pxf_argument *argument = &call->arguments[i];
@@ -97,7 +96,7 @@ static bool is_aligned(const pxf_raw_call *call, const pxf_pixels *pixels)
             !type->element_bytes || argument->detail >= PXF_MAX_PLANES)
             continue;
         size_t alignment = (size_t)PXF_MIN(type->element_bytes * (type->lanes == 3 ? 1 : type->lanes), 16);
-        if ((uintptr_t)pixels->planes.data[argument->detail] & (alignment - 1))
+        if ((uintptr_t)planes->data[argument->detail] & (alignment - 1))
             return false;
     }
     return true;
@@ -106,7 +105,8 @@ static bool is_aligned(const pxf_raw_call *call, const pxf_pixels *pixels)
 bool pxf_raw_takes_in_place(const pxf_context *context, const pxf_raw_call *call, const pxf_pixels *pixels)
 {
     return pxf_pixels_on_device(context, pixels) &&
-           (pxf_raw_is_tight(pixels) || is_told_stride(call, pixels)) && is_aligned(call, pixels);
+           (pxf_raw_is_tight(pixels) || is_told_stride(call, pixels)) &&
+           pxf_raw_is_aligned(call, pixels, &pixels->planes);
 }
 
 static pxf_status take_number(pxf_raw_call *call, int index, const pxf_parameter *parameter,

@@ -88,6 +88,34 @@ static bool is_view(const pxf_argument *argument)
     return argument->kind == PXF_ARGUMENT_TEXTURE || argument->kind == PXF_ARGUMENT_SURFACE;
 }
 
+/* Its planes follow each other, unless that leaves one misaligned, as the chroma of an odd-sized NV12 frame
+ * can be. */
+static pxf_status make_stand_in(pxf_context *context, const pxf_raw_call *call, const pxf_pixels *original,
+                                stand_in *own)
+{
+    enum { ALIGNMENT = 16 };
+    const pxf_layout *layout = &original->layout;
+    pxf_block block;
+    PXF_TRY(pxf_pool_take(&context->pool, layout->bytes + PXF_MAX_PLANES * ALIGNMENT, &block));
+    pxf_planes tight = {0}, spaced = {0};
+    for (size_t p = 0, end = 0, spaced_end = 0; p < (size_t)layout->planes; p++) {
+        tight.data[p] = (char *)block.data + end;
+        spaced.data[p] = (char *)block.data + spaced_end;
+        end += layout->row_bytes[p] * (size_t)layout->rows[p];
+        spaced_end += PXF_ROUND_UP(layout->row_bytes[p] * (size_t)layout->rows[p], ALIGNMENT);
+    }
+    pxf_status status =
+        pxf_pixels_wrap(&original->desc, pxf_raw_is_aligned(call, original, &tight) ? &tight : &spaced,
+                        PXF_MEMORY_DEVICE, &own->copy);
+    if (status != PXF_OK) {
+        pxf_pool_give(&context->pool, &block);
+        return status;
+    }
+    own->original = original;
+    own->copy->block = block;
+    return pxf_pixels_copy(context, original, own->copy);
+}
+
 static pxf_status copy_in(pxf_context *context, pxf_raw_call *call, stand_in *copies)
 {
     for (int i = 0; i < call->count; i++) {
@@ -101,7 +129,7 @@ static pxf_status copy_in(pxf_context *context, pxf_raw_call *call, stand_in *co
         while (own->original && own->original != argument->value.pointer)
             own++;
         if (!own->original)
-            PXF_TRY(pxf_pixels_clone(context, own->original = argument->value.pointer, &own->copy));
+            PXF_TRY(make_stand_in(context, call, argument->value.pointer, own));
         own->written |= !call->kernel->signature->parameters[i].type.read_only &&
                         (!call->frame || own->original == call->frame);
         call->values[i] = (uintptr_t)own->copy->planes.data[argument->detail];
