@@ -1,1 +1,9 @@
 executable('bench_launch', 'launch.c', dependencies: pixfuse_internal_dep)
+
+# Its plain loops are compiled for this machine, as the kernels beside them are.
+executable(
+  'bench_emulate',
+  'emulate.c',
+  c_args: cc.get_supported_arguments('-march=native', '-mtune=generic'),
+  dependencies: [pixfuse_dep, libm, dependency('threads')],
+)

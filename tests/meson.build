@@ -17,6 +17,8 @@ public_tests = [
   'kernels',
   'stages',
   'textures',
+  'emulate',
+  'emulate_faults',
   'denoise',
   'format',
   'measure',

@@ -45,11 +45,9 @@ static span locate(const texture *from, int axis, float coordinate, bool linear)
                                         : coordinate;
     if (from->normalized_coords)
         at = (double)round_down(at * 0x1p21) * 0x1p-21 * size;
-    int64_t fixed = linear ? round_down((at - 0.5) * ONE + 0.5) : round_down(at) * ONE;
-    if (mode == PXF_EMU_CLAMP)
-        fixed = fixed < 0 ? 0 : fixed > (size - 1LL) * ONE ? (size - 1LL) * ONE : fixed;
-    return (span){{address(fixed >> 8, size, mode), address((fixed >> 8) + 1, size, mode)},
-                  (int)(fixed & (ONE - 1))};
+    const int64_t fixed = linear ? round_down((at - 0.5) * ONE + 0.5) : round_down(at) * ONE;
+    const int first = address(fixed >> 8, size, mode), second = address((fixed >> 8) + 1, size, mode);
+    return (span){{first, second}, mode == PXF_EMU_CLAMP && first == second ? 0 : (int)(fixed & (ONE - 1))};
 }
 
 /* NULL for the border. */
