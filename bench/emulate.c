@@ -1,6 +1,6 @@
 /* Raw kernels on the CPU, beside the same work as plain C loops on as many threads.
  *
- * usage: bench_emulate [WIDTH HEIGHT], from the repository's root */
+ * usage: bench_emulate [WIDTH HEIGHT] */
 #include <math.h>
 #include <pixfuse/kernel.h>
 #include <pthread.h>
@@ -111,7 +111,7 @@ static void time_loading(pxf_context *context)
     for (int cached = 0; cached <= 1; cached++) {
         check(pxf_module_destroy(context, module));
         const double start = seconds();
-        check(pxf_module_load(context, "bench/emulate.cu", &options, &module));
+        check(pxf_module_load(context, KERNELS, &options, &module));
         printf("%-24s %9.3f ms\n", cached ? "load from the cache" : "compile 8 kernels",
                (seconds() - start) * 1e3);
     }

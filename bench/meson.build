@@ -4,6 +4,9 @@ executable('bench_launch', 'launch.c', dependencies: pixfuse_internal_dep)
 executable(
   'bench_emulate',
   'emulate.c',
-  c_args: cc.get_supported_arguments('-march=native', '-mtune=generic'),
+  c_args: [
+    '-DKERNELS="@0@"'.format(meson.current_source_dir() / 'emulate.cu'),
+    cc.get_supported_arguments('-march=native', '-mtune=generic'),
+  ],
   dependencies: [pixfuse_dep, libm, dependency('threads')],
 )
