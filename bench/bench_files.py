@@ -70,12 +70,9 @@ def video(
     their_time = seconds(lambda: run(*FFMPEG, *(long if word == "INPUT" else word for word in theirs)))
     report = json.loads(reports[0])
     frames = report["frames"]
-    print(
-        f"  pixfuse with nlmeans {frames / our_time:.0f} frames/s, FFmpeg with no filter {frames / their_time:.0f}: {their_time / our_time:.0%}"
-    )
-    print(
-        f"  {frames} frames; {report['decoder']}, {report['uploads']} planes uploaded; encoder {report['encoder']}"
-    )
+    print(f"  pixfuse with nlmeans {frames / our_time:.0f} frames/s")
+    print(f"  FFmpeg with no filter {frames / their_time:.0f} frames/s: {their_time / our_time:.0%}")
+    print(f"  {frames} frames, {report['uploads']} uploads, {report['decoder']} -> {report['encoder']}")
 
 
 def decode(folder: Path, clip: Path | None) -> None:

@@ -2,7 +2,6 @@
 #include "media/common.h"
 #include "media/reader.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -59,11 +58,6 @@ pxf_status pxf_media_go_on(const pxf_media_hooks *hooks, const char *name)
     if (hooks->cancelled && hooks->cancelled(hooks->user))
         return pxf_fail(PXF_ERROR_FILE, "%s: interrupted", name);
     return PXF_OK;
-}
-
-pxf_status pxf_media_fail_errno(const char *name)
-{
-    return errno == ENOMEM ? pxf_out_of_memory() : pxf_fail(PXF_ERROR_FILE, "%s: %s", name, strerror(errno));
 }
 
 pxf_status pxf_media_blame(const char *name, pxf_status status)

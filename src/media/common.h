@@ -5,7 +5,9 @@
 #include "core/error.h"
 #include "media_config.h"
 
+#include <errno.h>
 #include <pixfuse/media.h>
+#include <string.h>
 
 enum { PXF_MESSAGE_BYTES = 2048, PXF_DEFAULT_RATE = 25 };
 
@@ -16,7 +18,10 @@ void pxf_media_warn(const pxf_media_hooks *hooks, const char *name, const char *
 pxf_status pxf_media_go_on(const pxf_media_hooks *hooks, const char *name);
 
 /* Fails with "NAME: " and what errno says. */
-pxf_status pxf_media_fail_errno(const char *name);
+static inline pxf_status pxf_media_fail_errno(const char *name)
+{
+    return errno == ENOMEM ? pxf_out_of_memory() : pxf_fail(PXF_ERROR_FILE, "%s: %s", name, strerror(errno));
+}
 
 /* Passes `status` on. The message of a failure is made to begin with "NAME: ". */
 pxf_status pxf_media_blame(const char *name, pxf_status status);

@@ -102,7 +102,7 @@ static pxf_status choose_video(pxf_demuxer *demuxer)
     if (!demuxer->video)
         return pxf_fail(PXF_ERROR_FILE, "it has no picture or video");
     demuxer->stream_count = (int)format->nb_streams;
-    demuxer->streams = calloc(format->nb_streams, sizeof *demuxer->streams);
+    demuxer->streams = calloc(PXF_MAX(format->nb_streams, 1), sizeof *demuxer->streams);
     return demuxer->streams ? PXF_OK : pxf_out_of_memory();
 }
 

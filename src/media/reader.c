@@ -188,6 +188,17 @@ static pxf_status start(pxf_reader *reader)
     return pxf_image_describe(reader->context, reader->current.image, &reader->info.desc, NULL, NULL);
 }
 
+static void destroy(pxf_reader *reader)
+{
+    pxf_image_destroy(reader->context, reader->upright);
+    pxf_image_destroy(reader->context, reader->stored);
+    pxf_chain_destroy(reader->context, reader->turn);
+    stop_source(reader);
+    pxf_input_close(&reader->input);
+    free(reader->path);
+    free(reader);
+}
+
 pxf_status pxf_reader_open(pxf_context *context, const char *path, const pxf_reader_options *options,
                            pxf_reader **reader)
 {
@@ -205,21 +216,14 @@ pxf_status pxf_reader_open(pxf_context *context, const char *path, const pxf_rea
     if (status == PXF_OK)
         *reader = made;
     else
-        pxf_reader_close(made);
+        destroy(made);
     return status;
 }
 
 void pxf_reader_close(pxf_reader *reader)
 {
-    if (!reader || reader->process != getpid())
-        return; /* a forked child has no threads to stop */
-    pxf_image_destroy(reader->context, reader->upright);
-    pxf_image_destroy(reader->context, reader->stored);
-    pxf_chain_destroy(reader->context, reader->turn);
-    stop_source(reader);
-    pxf_input_close(&reader->input);
-    free(reader->path);
-    free(reader);
+    if (reader && reader->process == getpid()) /* a forked child has no threads to stop */
+        destroy(reader);
 }
 
 const pxf_media_info *pxf_reader_info(const pxf_reader *reader)
@@ -268,6 +272,6 @@ pxf_status pxf_image_load(pxf_context *context, const char *path, const pxf_read
         pxf_image_destroy(context, *image);
         *image = (pxf_image){0};
     }
-    pxf_reader_close(reader);
+    destroy(reader);
     return status;
 }

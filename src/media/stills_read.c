@@ -154,10 +154,10 @@ static pxf_status open_tiff(pxf_reader *reader)
 static double page_duration(const pxf_reader *reader, int page)
 {
     const still_source *source = reader->state;
-    int *delays, count = 0;
+    int *delays = NULL, count = 0;
     if (reader->info.kind == PXF_MEDIA_ANIMATION && vips_image_get_typeof(source->image, "delay"))
         vips_image_get_array_int(source->image, "delay", &delays, &count);
-    if (page < count) /* browsers show a frame with no delay for 100 ms */
+    if (delays && page < count) /* browsers show a frame with no delay for 100 ms */
         return delays[page] > 0 ? delays[page] / 1000.0 : 0.1;
     return 1 / (reader->options.rate ? reader->options.rate : PXF_DEFAULT_RATE);
 }

@@ -109,7 +109,7 @@ static pxf_status find_sink(const char *path, const pxf_reader *source, const px
     (void)animated_png;
     if (*sink)
         return PXF_OK;
-    if (!PXF_WITH_VIPS || !PXF_WITH_FFMPEG)
+    if (PXF_WITH_VIPS + PXF_WITH_FFMPEG < 2)
         return pxf_fail(PXF_ERROR_UNSUPPORTED,
                         "%s: this build cannot write such a file; see 'pixfuse devices'", path);
     return pxf_fail(
@@ -168,6 +168,30 @@ static pxf_status start(pxf_writer *writer, const pxf_writer_options *options)
     return writer->sink->open(writer);
 }
 
+static void drop_images(pxf_writer *writer)
+{
+    if (writer->lent.id != writer->room.id)
+        pxf_image_destroy(writer->context, writer->lent);
+    pxf_image_destroy(writer->context, writer->room);
+    writer->lent = writer->room = (pxf_image){0};
+}
+
+static void destroy(pxf_writer *writer)
+{
+    drop_images(writer);
+    if (writer->state && writer->sink->close)
+        writer->sink->close(writer);
+    pxf_output_close(&writer->output);
+    for (int i = 0; i < writer->options.encode_count; i++)
+        free((void *)writer->options.encode[i]);
+    free((void *)writer->options.encode);
+    free((void *)writer->options.codec);
+    free(writer->pixels);
+    free(writer->state);
+    free(writer->path);
+    free(writer);
+}
+
 static pxf_status create(pxf_context *context, const char *path, const pxf_writer_options *options, bool part,
                          pxf_writer **writer)
 {
@@ -184,7 +208,7 @@ static pxf_status create(pxf_context *context, const char *path, const pxf_write
     if (status == PXF_OK)
         *writer = made;
     else
-        pxf_writer_close(made);
+        destroy(made);
     return status;
 }
 
@@ -201,30 +225,10 @@ pxf_status pxf_writer_open_part(pxf_context *context, const char *path, const px
     return create(context, path, options, true, writer);
 }
 
-static void drop_images(pxf_writer *writer)
-{
-    if (writer->lent.id != writer->room.id)
-        pxf_image_destroy(writer->context, writer->lent);
-    pxf_image_destroy(writer->context, writer->room);
-    writer->lent = writer->room = (pxf_image){0};
-}
-
 void pxf_writer_close(pxf_writer *writer)
 {
-    if (!writer || writer->process != getpid())
-        return; /* the file and the threads are the parent's */
-    drop_images(writer);
-    if (writer->state && writer->sink->close)
-        writer->sink->close(writer);
-    pxf_output_close(&writer->output);
-    for (int i = 0; i < writer->options.encode_count; i++)
-        free((void *)writer->options.encode[i]);
-    free((void *)writer->options.encode);
-    free((void *)writer->options.codec);
-    free(writer->pixels);
-    free(writer->state);
-    free(writer->path);
-    free(writer);
+    if (writer && writer->process == getpid()) /* else the file and the threads are the parent's */
+        destroy(writer);
 }
 
 /* ---- What is lost ---- */
@@ -417,6 +421,6 @@ pxf_status pxf_image_save(pxf_context *context, pxf_image image, const char *pat
     pxf_status status = pxf_writer_write(writer, &(pxf_media_frame){.image = image});
     if (status == PXF_OK)
         status = pxf_writer_finish(writer);
-    pxf_writer_close(writer);
+    destroy(writer);
     return status;
 }
