@@ -1,7 +1,7 @@
 cmocka = dependency('cmocka')
 
 test_support = declare_dependency(
-  link_with: static_library('test-support', 'draw.c', 'picture.c', 'support.c', dependencies: [cmocka, pixfuse_dep.partial_dependency(includes: true)]),
+  link_with: static_library('test-support', 'chains.c', 'draw.c', 'picture.c', 'support.c', dependencies: [cmocka, pixfuse_dep.partial_dependency(includes: true)]),
   include_directories: include_directories('.'),
   dependencies: [cmocka, libm],
 )
@@ -12,6 +12,9 @@ test_environment = environment({
 
 # Tests of the public interface, which link the shared library, and tests that reach inside it.
 public_tests = [
+  'batch',
+  'chain',
+  'clips',
   'cpu',
   'copies',
   'kernels',
@@ -23,11 +26,13 @@ public_tests = [
   'format',
   'measure',
   'nlmeans',
+  'parse',
   'select',
 ]
 internal_tests = [
   'cuda',
   'fusion',
+  'generated',
 ]
 
 foreach name : public_tests + internal_tests

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 #include <pixfuse/pixfuse.h>
@@ -22,6 +23,9 @@ void expect_status(pxf_status got, pxf_status wanted, const char *words, const c
  * of test names. */
 #define RUN_ON_DEVICES(tests, argc, argv) run_on_devices(tests, COUNT(tests), argc, argv)
 int run_on_devices(const struct CMUnitTest *tests, int count, int argc, char **argv);
+
+/* The same for tests that no device bears on. */
+#define RUN_ON_CPU(tests, argc, argv) (setenv("PIXFUSE_TEST_DEVICES", "cpu", 1), RUN_ON_DEVICES(tests, argc, argv))
 
 /* The device of the running suite. On the emulator each kernel costs a C++ compile, so sweeps thin out there.
  */

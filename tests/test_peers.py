@@ -153,7 +153,7 @@ def test_as_zimg_and_ffmpeg(name, tags, chain, graph, tolerance):
         assert abs(one - other)[7:-7, 7:-7].max() <= tolerance
 
 
-def test_knn_as_the_cuda_sample(device, data):
+def test_knn_as_nvidias_sample(device, data):
     """The sample truncates, and saves its rows upside down. A few pixels tie at its 79%."""
     noisy = np.array(Image.open(data / "knn" / "portrait_noise.bmp").convert("RGB"))
     theirs = np.array(Image.open(data / "knn" / "ref_knn.ppm"))[::-1]

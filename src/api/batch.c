@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ITEMS = 1 << 20, GROUP_ITEMS = 4096, BOX_GRAIN = 64 };
+enum { MOST_ITEMS = 1 << 20, GROUP_ITEMS = 4096, GROUP_BYTES = 1 << 30, BOX_GRAIN = 64 };
 
 typedef struct job {
     pxf_context *context;
@@ -40,7 +40,8 @@ static pxf_status check_box(const job *j, int item)
 }
 
 /* An item's source, and what its plan depends on. Unless the chain takes boxes, a box becomes a window on the
- * source that starts on a chroma sample of the top field, and a crop of the few pixels that this adds. */
+ * source that starts on a chroma sample of the top field, and a crop of the few pixels that this adds. The
+ * exception is interlaced 4:2:0, whose crop may interpolate chroma from outside the box. */
 static void describe_item(const job *j, int item, pxf_image_desc *desc, pxf_box *crop, pxf_planes *planes)
 {
     const pxf_pixels *source = source_of(j, item);
@@ -50,7 +51,9 @@ static void describe_item(const job *j, int item, pxf_image_desc *desc, pxf_box 
     *crop = (pxf_box){0};
     if (!j->batch->box_count || j->boxed)
         return;
-    pxf_box box = j->batch->boxes[item];
+    pxf_box box = *crop = j->batch->boxes[item];
+    if (desc->fields && format->chroma_y > 1 && box.y % 4)
+        return;
     *crop = (pxf_box){box.x % format->chroma_x, box.y % (format->chroma_y * (desc->fields ? 2 : 1)),
                       box.width, box.height};
     desc->width = crop->x + box.width;
@@ -87,12 +90,17 @@ static pxf_status check_result(job *j, const pxf_image_desc *result, int item)
     return PXF_OK;
 }
 
-static bool has_external(const pxf_plan *plan)
+/* Each item of a group has temporaries of its own, and an external stage takes one item at a time. */
+static int group_size(const pxf_plan *plan)
 {
     for (int i = 0; i < plan->pass_count; i++)
         if (plan->passes[i].external.run)
-            return true;
-    return false;
+            return 1;
+    size_t bytes = 1;
+    for (const pxf_plan_image *image = plan->images; image < plan->images + plan->image_count; image++)
+        if (image->role == PXF_ROLE_TEMPORARY)
+            bytes += (size_t)image->desc.width * image->desc.height * sizeof(float);
+    return (int)PXF_MAX(PXF_MIN(GROUP_BYTES / bytes, GROUP_ITEMS), 1);
 }
 
 /* Boxes up to this size share a plan, so that it seldom changes from call to call. */
@@ -118,8 +126,8 @@ static pxf_status run_group(job *j, int first)
     PXF_TRY(pxf_routine_get(j->context, j->runner, &request, &routine));
     PXF_TRY(check_result(j, &routine->plan.output, first));
 
-    int count = 0, most = has_external(&routine->plan) ? 1 : GROUP_ITEMS;
-    for (int item = first; item < PXF_MIN(j->items, first + most); item++) {
+    int count = 0, most = group_size(&routine->plan);
+    for (int item = first; item < PXF_MIN(j->items, first + GROUP_ITEMS) && count < most; item++) {
         pxf_image_desc desc;
         pxf_box own_crop;
         describe_item(j, item, &desc, &own_crop, &j->from[count]);

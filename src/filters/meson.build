@@ -35,6 +35,7 @@ sources += files(
   'transpose.c',
   'unsharp.c',
   'user.c',
+  'user_source.c',
   'warp.c',
 )
 embedded += files(

@@ -130,6 +130,8 @@ static pxf_status read_option(reader *r, pxf_option_info *option)
         PXF_TRY(read_number(r, &option->max));
     if (!(option->min <= option->value && option->value <= option->max) || !isfinite((float)option->value))
         return pxf_fail(PXF_ERROR_COMPILE, "the default of %s is outside its range", option->name);
+    if (kind != PXF_OPTION_NUMBER && option->value != floor(option->value))
+        return pxf_fail(PXF_ERROR_COMPILE, "the default of %s is not a whole number", option->name);
     PXF_TRY(read_string(r, &option->help));
     return expect(r, ")");
 }
@@ -188,28 +190,20 @@ static pxf_status read_filter(reader *r, loaded *made)
     while (take(r, ",")) {
         if (filter->info.option_count == PXF_MAX_OPTIONS)
             return pxf_fail(PXF_ERROR_COMPILE, "a filter has at most %d options", PXF_MAX_OPTIONS);
-        PXF_TRY(read_option(r, &made->options[filter->info.option_count++]));
+        pxf_option_info *option = &made->options[filter->info.option_count];
+        PXF_TRY(read_option(r, option));
+        if (pxf_filter_option(filter, option->name) >= 0)
+            return pxf_fail(PXF_ERROR_COMPILE, "the option %s is declared twice", option->name);
+        filter->info.option_count++;
     }
     if (!pxf_token_is(r->at, ")"))
         return pxf_fail(PXF_ERROR_COMPILE, "expected ',' or ')'");
     return choose_builder(r, filter);
 }
 
-/* The source as compilers get it: under its own name, without the lines that only an editor needs, and with
- * the init that a window may leave out. */
-static void write_source(const reader *r, const char *name, const char *source, int first, pxf_text *text)
+/* A window may leave out its init. */
+static void add_inits(const reader *r, int first, pxf_text *text)
 {
-    pxf_text_add(text, "#line 1 ");
-    pxf_text_quote_c(text, name);
-    pxf_text_add(text, "\n");
-    for (const char *line = source; *line; line += *line == '\n') {
-        size_t length = strcspn(line, "\n");
-        bool dialect = *line == '#' && memmem(line, length, "dialect.h", strlen("dialect.h"));
-        if (!dialect && strncmp(line, "#pragma once", strlen("#pragma once")) != 0)
-            pxf_text_append(text, line, length);
-        pxf_text_add(text, "\n");
-        line += length;
-    }
     for (int i = first; i < r->shelf->filter_count; i++) {
         const pxf_filter *filter = r->shelf->filters[i];
         if (filter->build == pxf_build_window && !defines(r, "PXF_INIT", filter->info.name))
@@ -240,7 +234,8 @@ static pxf_status read_filters(reader *r, const char *name, const char *source)
 
     pxf_text text = {0};
     const char *written;
-    write_source(r, name, source, first, &text);
+    pxf_user_source(name, source, &text);
+    add_inits(r, first, &text);
     PXF_TRY(keep_text(r, &text, &written));
     for (int i = first; i < shelf->filter_count; i++)
         ((loaded *)shelf->filters[i])->formula = (pxf_formula){shelf->filters[i]->info.name, written, -1};
