@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Part of every cache key: raise it when the same source would be rewritten or linked differently. */
-#define REVISION "emulate 1"
+#define REVISION "emulate 2"
 
 enum { LARGEST_FILE = 1 << 29 };
 
@@ -120,7 +120,7 @@ static bool is_fast(const compilation *job)
 static void add_common_flags(command *line, const compilation *job)
 {
     add_flags(line, has_option(job->build, "-std=c++20") ? "-std=gnu++20" : "-std=gnu++17");
-    add_flags(line, is_fast(job) ? "-O3" : job->debug ? "-O0" : "-O1");
+    add_flags(line, is_fast(job) ? "-O3" : job->debug ? "-O0" : job->checked ? "-O1" : "-Og");
     add_flags(line, instruction_set());
 }
 
