@@ -113,6 +113,7 @@ def test_files_as_people_save_them(apply, device):
 
 def test_the_usual_includes_need_only_nvrtc(pixfuse):
     need("nvrtc")
+    need("nvcc")
     headers = "stdint.h cstdint math.h cmath stdio.h float.h limits.h assert.h cuda_runtime.h cuda_fp16.h"
     Path("k.cu").write_text(
         "".join(f"#include <{name}>\n" for name in [*headers.split(), "cooperative_groups.h"])
@@ -124,7 +125,11 @@ def test_the_usual_includes_need_only_nvrtc(pixfuse):
     )
     without = {**os.environ, "PIXFUSE_NVCC": "none", "PIXFUSE_CXX": "none"}
     assert "k(unsigned char *p" in pixfuse("inspect", "k.cu", env=without).stdout
-    assert "needs nvcc" in pixfuse("inspect", KERNELS / "host_code.cu", env=without, status=1).stderr
+    Path("plain.cu").write_text("int twice(int x) { return 2 * x; }\n__global__ void k(int *p) { *p = 1; }")
+    assert "k(int *p)" in pixfuse("inspect", "plain.cu", env=without).stdout
+    assert "apply<1>(unsigned char *dst" in pixfuse("inspect", KERNELS / "host_code.cu").stdout
+    Path("whole.cu").write_text("#include <vector>\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); }")
+    assert "needs nvcc" in pixfuse("inspect", "whole.cu", env=without, status=1).stderr
     assert (
         "nvidia-cuda-nvrtc"
         in pixfuse("inspect", "k.cu", env={**without, "PIXFUSE_NVRTC": "none"}, status=1).stderr

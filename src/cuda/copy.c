@@ -4,10 +4,14 @@
 
 #include <string.h>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 enum {
     SLOT_BYTES = 4 << 20,
-    SMALL_BYTES = 64 << 10,   /* up to here the driver's own staging is quicker, and does not wait */
-    THREAD_BYTES = 256 << 10, /* the least that is worth a thread */
+    SMALL_BYTES = 64 << 10,  /* up to here the driver's own staging is quicker, and does not wait */
+    THREAD_BYTES = 64 << 10, /* the least that is worth a thread */
     MOST_THREADS = 8,
     LONGEST_STRIDE = INT32_MAX, /* that the driver takes */
     MIRROR_THREADS = 256,
@@ -136,11 +140,38 @@ static void copy_share(void *cuts, int64_t index, int worker)
     pxf_copy_on_host(&share);
 }
 
-static void copy_with_threads(pxf_cuda *cuda, const pxf_copy *copy)
+/* Writes past the caches, since the card reads lines that a core holds at half the speed. */
+static void stream_row(char *to, const char *from, size_t bytes)
+{
+    size_t done = 0;
+#if defined(__SSE2__)
+    enum { LINE = 64 };
+    done = PXF_MIN(-(uintptr_t)to % LINE, bytes);
+    memcpy(to, from, done);
+    for (; bytes - done >= LINE; done += LINE)
+        for (size_t at = done; at < done + LINE; at += sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+#endif
+    memcpy(to + done, from + done, bytes - done);
+}
+
+static void stream_share(void *cuts, int64_t index, int worker)
+{
+    (void)worker;
+    pxf_copy share = piece_at(cuts, index);
+    for (ptrdiff_t y = 0; y < share.rows; y++)
+        stream_row((char *)share.to + y * share.to_stride, (const char *)share.from + y * share.from_stride,
+                   share.row_bytes);
+#if defined(__SSE2__)
+    _mm_sfence();
+#endif
+}
+
+static void copy_with_threads(pxf_cuda *cuda, const pxf_copy *copy, pxf_task *task)
 {
     pieces shares =
         cut(copy, PXF_MAX(THREAD_BYTES, PXF_ROUND_UP(PXF_DIVIDE_UP(bytes_of(copy), MOST_THREADS), 4096)));
-    pxf_threads_run(cuda->device.context->threads, shares.count, copy_share, &shares);
+    pxf_threads_run(cuda->device.context->threads, shares.count, task, &shares);
 }
 
 /* The two halves of a piece's way: into a slot, and out of it. */
@@ -183,7 +214,7 @@ static pxf_status upload(pxf_cuda *cuda, const pxf_copy *copy)
         PXF_TRY(make_slot(cuda, slot));
         PXF_TRY(PXF_CUDA(cuda, cuEventSynchronize, slot->copied));
         pxf_copy piece = piece_at(&cuts, i), filling = into_slot(piece, slot);
-        copy_with_threads(cuda, &filling);
+        copy_with_threads(cuda, &filling, stream_share);
         PXF_TRY(queue_through(cuda, slot, out_of_slot(piece, slot)));
     }
     return PXF_OK;
@@ -191,7 +222,8 @@ static pxf_status upload(pxf_cuda *cuda, const pxf_copy *copy)
 
 static pxf_status download(pxf_cuda *cuda, const pxf_copy *copy)
 {
-    pieces cuts = cut(copy, SLOT_BYTES);
+    /* While a whole slot comes, the threads would fall asleep. */
+    pieces cuts = cut(copy, bytes_of(copy) > SLOT_BYTES ? SLOT_BYTES / 2 : SLOT_BYTES);
     for (int64_t queued = 0, done = 0; done < cuts.count; done++) {
         for (; queued < PXF_MIN(cuts.count, done + PXF_STAGING_SLOTS); queued++) {
             pxf_staging *slot = &cuda->staging[queued % PXF_STAGING_SLOTS];
@@ -201,7 +233,7 @@ static pxf_status download(pxf_cuda *cuda, const pxf_copy *copy)
         const pxf_staging *slot = &cuda->staging[done % PXF_STAGING_SLOTS];
         PXF_TRY(PXF_CUDA(cuda, cuEventSynchronize, slot->copied));
         pxf_copy draining = out_of_slot(piece_at(&cuts, done), slot);
-        copy_with_threads(cuda, &draining);
+        copy_with_threads(cuda, &draining, copy_share);
     }
     cuda->suspect_count = 0; /* everything before the last piece has finished */
     return PXF_OK;

@@ -14,10 +14,15 @@
 #define QUESTIONS_FILE "pixfuse-questions"
 #define QUIET "-diag-suppress=47,177,550" /* about macros that are defined again, and what is not used */
 
+/* Old host code must get past nvcc, though it is never run. */
+static const char retired_calls[] =
+    "#define cudaThreadSynchronize cudaDeviceSynchronize\n#define cudaThreadExit cudaDeviceReset\n";
+
 typedef struct job {
     const pxf_source *source;
     const pxf_toolchain *tools;
     bool relocatable, with_nvcc;
+    bool all_on_device; /* what has no __device__ is compiled as if it had */
     pxf_path nvcc;
     pxf_path toolkit; /* the folder of CUDA's own headers, or "" */
     pxf_text log;
@@ -67,6 +72,8 @@ static pxf_status run_nvrtc(job *work, pxf_text *flags, const char *text, bool p
         add_flag(flags, "-I", work->toolkit);
         pxf_text_print(flags, "-I%s/cccl%c", work->toolkit, '\0');
     }
+    if (work->all_on_device)
+        add_flag(flags, "-default-device", "");
     add_flag(flags, QUIET, "");
     PXF_TRY(split_flags(flags, list));
     pxf_nvrtc_job run = {.library = work->tools->nvrtc,
@@ -121,7 +128,8 @@ static pxf_status run(job *work, const pxf_text *appendix, bool ptx, pxf_product
     pxf_product_free(product);
     pxf_text_free(&work->log);
     list_flags(work, &flags);
-    pxf_text_print(&text, "%s%s", work->source->text.data, appendix->length ? appendix->data : "");
+    pxf_text_print(&text, "%s%s%s", work->with_nvcc ? retired_calls : "", work->source->text.data,
+                   appendix->length ? appendix->data : "");
     pxf_status status = appendix->failed || text.failed
                             ? pxf_out_of_memory()
                             : (work->with_nvcc ? run_nvcc : run_nvrtc)(work, &flags, text.data, ptx, product);
@@ -158,15 +166,18 @@ static pxf_status fall_back(job *work, const pxf_text *appendix, pxf_product *pr
     bool needs_nvcc = needs_host_compiler(work);
     pxf_text_add(&complaint, pxf_error_message());
     PXF_TRY(pxf_text_status(&complaint));
-    pxf_status status = pxf_compiler_find(PXF_LANGUAGE_CUDA, work->nvcc);
-    work->with_nvcc = status == PXF_OK;
-    if (work->with_nvcc)
+    pxf_status status = PXF_ERROR_UNSUPPORTED;
+    work->with_nvcc = pxf_compiler_find(PXF_LANGUAGE_CUDA, work->nvcc) == PXF_OK;
+    work->all_on_device = !work->with_nvcc; /* enough for plain helpers that host and device share */
+    if (work->with_nvcc || needs_nvcc)
         status = run_for_image(work, appendix, product);
-    else if (needs_nvcc)
+    if (status == PXF_ERROR_COMPILE && !work->with_nvcc) {
+        pxf_compiler_find(PXF_LANGUAGE_CUDA, work->nvcc); /* for its message */
         status = pxf_fail(
-            status,
+            PXF_ERROR_UNSUPPORTED,
             "%s has host code or headers that NVRTC cannot compile, so it needs nvcc: %s. NVRTC said:\n%s",
             work->source->files[0].path, pxf_error_message(), complaint.data);
+    }
     if (status != PXF_OK && !needs_nvcc)
         status = pxf_fail(PXF_ERROR_COMPILE, "%s", complaint.data);
     pxf_text_free(&complaint);

@@ -66,13 +66,7 @@ const char *pxf_number_store(const pxf_argument *number, pxf_parameter_kind kind
     } else if (value > (kind == PXF_PARAMETER_BOOL ? 1 : kind == PXF_PARAMETER_SIGNED ? all / 2 : all)) {
         return too_large;
     }
-    /* CUDA runs only on little-endian hosts. Each size is spelled out, so that no copy is a call. */
-    if (bytes == 4)
-        memcpy(to, &value, 4);
-    else if (bytes == 8)
-        memcpy(to, &value, 8);
-    else
-        memcpy(to, &value, bytes);
+    memcpy(to, &value, bytes); /* CUDA runs only on little-endian hosts */
     return NULL;
 }
 

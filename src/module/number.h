@@ -3,9 +3,25 @@
 
 #include "module/type.h"
 
+#include <string.h>
+
 /* Stores a SIGNED, UNSIGNED, DOUBLE or FLOAT argument as `bytes` of `kind`. Gives NULL, or why a value would
  * be lost. */
 const char *pxf_number_store(const pxf_argument *number, pxf_parameter_kind kind, size_t bytes, void *to);
+
+/* The same for the commonest cases, an int for an int and a float for a float, in line. False for any other.
+ */
+static inline bool pxf_number_store_common(const pxf_argument *number, pxf_parameter_kind kind, size_t bytes,
+                                           void *to)
+{
+    if (bytes != 4)
+        return false;
+    if (number->kind == PXF_ARGUMENT_FLOAT && kind == PXF_PARAMETER_FLOAT)
+        return memcpy(to, &(float){(float)number->value.real}, sizeof(float));
+    bool is_integer = number->kind <= PXF_ARGUMENT_UNSIGNED && kind <= PXF_PARAMETER_UNSIGNED;
+    return is_integer && number->value.natural <= INT32_MAX &&
+           memcpy(to, &(int32_t){(int32_t)number->value.natural}, sizeof(int32_t));
+}
 
 /* A whole number as an integer, unless `is_real`. */
 pxf_argument pxf_number_from(double value, bool is_real);

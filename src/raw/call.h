@@ -15,20 +15,27 @@ typedef struct pxf_raw_call {
     /* The check fills these in. */
     int faulty;        /* the argument that it refused, or -1 */
     bool needs_copies; /* of some image */
+    bool has_pointers; /* plain ones */
     uint64_t values[PXF_MAX_PARAMETERS];
     void *pointers[PXF_MAX_PARAMETERS];
 } pxf_raw_call;
 
 /* check.c */
 
-pxf_status pxf_raw_check_count(const pxf_signature *signature, int count);
+pxf_status pxf_raw_refuse_count(const pxf_signature *signature, int count) __attribute__((cold));
+
+static inline pxf_status pxf_raw_check_count(const pxf_signature *signature, int count)
+{
+    return count == signature->parameter_count ? PXF_OK : pxf_raw_refuse_count(signature, count);
+}
 
 /* Checks and converts the arguments, and completes the launch. It uses only the descriptions of images and
  * views, so a plan can be checked before it has any memory. */
 pxf_status pxf_raw_check(const pxf_context *context, pxf_raw_call *call);
 
 /* Refuses argument `index`, naming its parameter and showing the signature. */
-pxf_status pxf_raw_refuse(pxf_raw_call *call, int index, const char *format, ...) PXF_PRINTF(3, 4);
+pxf_status pxf_raw_refuse(pxf_raw_call *call, int index, const char *format, ...) PXF_PRINTF(3, 4)
+    __attribute__((cold));
 
 /* Whether a number among the arguments has this value. */
 bool pxf_raw_is_told(const pxf_raw_call *call, double value);

@@ -42,11 +42,9 @@ pxf_status pxf_raw_refuse(pxf_raw_call *call, int index, const char *format, ...
                     name_parameter(signature, index, name), problem, signature->info.signature);
 }
 
-pxf_status pxf_raw_check_count(const pxf_signature *signature, int count)
+pxf_status pxf_raw_refuse_count(const pxf_signature *signature, int count)
 {
     int wanted = signature->parameter_count;
-    if (count == wanted)
-        return PXF_OK;
     parameter_name name = "";
     bool too_few = count >= 0 && count < wanted;
     return pxf_fail(PXF_ERROR_ARGUMENT, "%s takes %d argument%s, not %d%s%s\n    %s", signature->id.name,
@@ -187,7 +185,10 @@ static pxf_status take_image(const pxf_context *context, pxf_raw_call *call, int
             format->name, samples[format->sample], step > 1 ? step : 0);
     }
     call->values[index] = (uintptr_t)pixels->planes.data[plane];
-    if (pxf_raw_takes_in_place(context, call, pixels))
+    bool is_plain = pixels->layout.planes == 1 &&
+                    pixels->planes.stride[0] == (ptrdiff_t)pixels->layout.row_bytes[0] &&
+                    call->values[index] % 16 == 0;
+    if (is_plain ? pxf_pixels_on_device(context, pixels) : pxf_raw_takes_in_place(context, call, pixels))
         return PXF_OK;
     call->needs_copies = true;
     double stride = (double)pixels->planes.stride[plane];
@@ -257,6 +258,8 @@ static pxf_status take(const pxf_context *context, pxf_raw_call *call, int index
     const pxf_argument *argument = &call->arguments[index];
     const pxf_parameter *parameter = &call->kernel->signature->parameters[index];
     call->pointers[index] = &call->values[index];
+    if (pxf_number_store_common(argument, parameter->type.kind, parameter->bytes, &call->values[index]))
+        return PXF_OK;
     if (pxf_is_number(argument))
         return take_number(call, index, parameter, argument);
     switch (argument->kind) {
@@ -275,6 +278,7 @@ static pxf_status take(const pxf_context *context, pxf_raw_call *call, int index
         if (!may_be(parameter, PXF_PARAMETER_POINTER))
             return refuse_kind(call, index);
         call->values[index] = (uintptr_t)argument->value.pointer;
+        call->has_pointers |= argument->kind == PXF_ARGUMENT_POINTER;
         return argument->kind == PXF_ARGUMENT_IMAGE    ? take_image(context, call, index, parameter)
                : argument->kind == PXF_ARGUMENT_BUFFER ? take_buffer(call, index)
                                                        : PXF_OK;
@@ -284,7 +288,7 @@ static pxf_status take(const pxf_context *context, pxf_raw_call *call, int index
 pxf_status pxf_raw_check(const pxf_context *context, pxf_raw_call *call)
 {
     call->faulty = -1;
-    call->needs_copies = false;
+    call->needs_copies = call->has_pointers = false;
     for (int i = 0; i < call->count; i++)
         PXF_TRY(take(context, call, i));
     return pxf_raw_shape_launch(call);

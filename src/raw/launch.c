@@ -155,7 +155,7 @@ static pxf_status queue_between_copies(pxf_context *context, pxf_raw_call *call,
     return PXF_OK;
 }
 
-static pxf_status queue_with_copies(pxf_context *context, pxf_raw_call *call)
+__attribute__((noinline)) static pxf_status queue_with_copies(pxf_context *context, pxf_raw_call *call)
 {
     stand_in copies[PXF_MAX_PARAMETERS + 1] = {0};
     pxf_status status = queue_between_copies(context, call, copies);
@@ -221,7 +221,7 @@ pxf_status pxf_raw_launch(pxf_context *context, pxf_raw_call *call)
 {
     pxf_raw_kernel *kernel = call->kernel;
     PXF_TRY(pxf_raw_check(context, call));
-    if (!kernel->module->cuda->driver.emulator)
+    if (call->has_pointers && !kernel->module->cuda->driver.emulator)
         PXF_TRY(check_pointers(call));
     if (kernel->module->edition->has_textures)
         PXF_TRY(ready_textures(context, call));

@@ -23,5 +23,5 @@ void run(unsigned char *dst, cudaArray_t array, int width, int height)
     cudaBindTextureToArray(source, array);
     cudaMemcpyToSymbol(gain, gains.data(), sizeof(real));
     apply<1><<<dim3((width + 15) / 16, (height + 15) / 16), dim3(16, 16)>>>(dst, width, height);
-    std::cout << cudaGetErrorString(cudaDeviceSynchronize()) << std::endl;
+    std::cout << cudaGetErrorString(cudaThreadSynchronize()) << std::endl;
 }
