@@ -10,3 +10,4 @@ executable(
   ],
   dependencies: [pixfuse_dep, libm, dependency('threads')],
 )
+executable('bench_histogram', 'histogram.c', dependencies: pixfuse_internal_dep)

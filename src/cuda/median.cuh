@@ -24,6 +24,20 @@ struct Histogram {
     {
         return words[bin / 2 * MEDIAN_THREADS] >> bin % 2 * 16 & 0xffff;
     }
+    // Moves `bin` from 0 to within 8 of where seek() would.
+    __device__ __forceinline__ void approach(int rank, unsigned &bin, int &below) const
+    {
+        unsigned pairs = 0;
+#pragma unroll 8
+        for (int i = 0; i < 128; i += 4) {
+            PXF_UNROLL
+            for (int k = 0; k < 4; k++)
+                pairs += words[(i + k) * MEDIAN_THREADS];
+            const int reached = (pairs & 0xffff) + (pairs >> 16);
+            if (reached <= rank)
+                bin = 2 * i + 8, below = reached;
+        }
+    }
     // Moves `bin`, which has `below` keys before it, to the one that holds the key of the given rank.
     __device__ __forceinline__ void seek(int rank, unsigned &bin, int &below) const
     {
@@ -34,27 +48,31 @@ struct Histogram {
     }
 };
 
-// Visits the keys of row y that are within the radius of column x.
+// Calls visit(key, true) for the keys of row y that are within the radius of column x, and visit(key, false)
+// for a few more: whole batches have their loads on the way together, and no branches.
 template <class Visit>
 PXF_FN void each_key(const pxf_wide_launch &a, int x, int y, Visit visit)
 {
-    constexpr int BATCH = 8;
+    constexpr int BATCH = 16;
     const Layout layout = in_layout(blockIdx.y);
     const pxf_cuda_channel &in = a.in[blockIdx.y];
     const char *row = row_of(in, pxf_mirror(y, in.height));
-    int at = x - a.radius;
-    if (at >= 0 && x + a.radius < in.width)
-        for (; at + BATCH - 1 <= x + a.radius; at += BATCH) {
-            unsigned keys[BATCH];
+    const int last = x + a.radius;
+    for (int at = x - a.radius; at <= last; at += BATCH) {
+        unsigned keys[BATCH];
+        if (at >= 0 && at + BATCH <= in.width) {
             PXF_UNROLL
             for (int k = 0; k < BATCH; k++)
                 keys[k] = load_key(layout, row + at * layout.step * sample_bytes(layout.sample), k);
+        } else {
             PXF_UNROLL
             for (int k = 0; k < BATCH; k++)
-                visit(keys[k]);
+                keys[k] = load_key(layout, row, pxf_mirror(at + k, in.width));
         }
-    for (; at <= x + a.radius; at++)
-        visit(load_key(layout, row, pxf_mirror(at, in.width)));
+        PXF_UNROLL
+        for (int k = 0; k < BATCH; k++)
+            visit(keys[k], at + k <= last);
+    }
 }
 
 PXF_FN unsigned median_by_bytes(const pxf_wide_launch &a, Histogram histogram, int x, int y, int rank)
@@ -63,13 +81,13 @@ PXF_FN unsigned median_by_bytes(const pxf_wide_launch &a, Histogram histogram, i
     for (int shift = 8 * sample_bytes(in_layout(blockIdx.y).sample) - 8; shift >= 0; shift -= 8) {
         histogram.clear();
         for (int dy = -a.radius; dy <= a.radius; dy++)
-            each_key(a, x, y + dy, [&](unsigned key) {
+            each_key(a, x, y + dy, [&](unsigned key, bool inside) {
                 const unsigned bin = (key ^ median) >> shift;
-                if (bin < 256)
-                    histogram.add(bin, 1);
+                histogram.add(bin % 256, inside && bin < 256);
             });
         unsigned bin = 0;
         int below = 0;
+        histogram.approach(rank, bin, below);
         histogram.seek(rank, bin, below);
         median |= bin << shift;
         rank -= below;
@@ -97,9 +115,9 @@ extern "C" __global__ void __launch_bounds__(MEDIAN_THREADS) wide_median(const p
     unsigned median = 0;
     int below = 0;
     const auto count_row = [&](int y, int count) {
-        each_key(a, x, y, [&](unsigned key) {
-            histogram.add(key, count);
-            below += key < median ? count : 0;
+        each_key(a, x, y, [&](unsigned key, bool inside) {
+            histogram.add(key, inside ? count : 0);
+            below += inside && key < median ? count : 0;
         });
     };
     histogram.clear();

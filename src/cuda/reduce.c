@@ -44,13 +44,16 @@ static pxf_status program_for(pxf_device *device, const pxf_channel *channel, in
 }
 
 /* A block for each multiprocessor, unless the image is too small to keep them busy. */
-static pxf_program_launch whole_card(const pxf_device *device, pxf_reduce_launch *argument)
+static pxf_program_launch whole_card(const pxf_device *device, const pxf_channel *channel,
+                                     pxf_reduce_launch *argument)
 {
-    int64_t useful =
-        PXF_DIVIDE_UP((int64_t)argument->in[0].width * argument->in[0].height, 16 * REDUCE_THREADS);
-    int most = PXF_MIN(pxf_cuda_card(device)->multiprocessors, MAX_BLOCKS);
-    return (pxf_program_launch){
-        .grid = {(unsigned)PXF_MIN(useful, most)}, .block = {REDUCE_THREADS}, .argument = argument};
+    int64_t useful = PXF_DIVIDE_UP((int64_t)channel->width * channel->height, 16 * REDUCE_THREADS);
+    unsigned blocks = (unsigned)PXF_MIN(useful, PXF_MIN(pxf_cuda_card(device)->multiprocessors, MAX_BLOCKS));
+    argument->across = PXF_DIVIDE_UP(channel->width * pxf_sample_bytes(channel->sample), 16);
+    argument->inverse_across = (1ULL << 40) / argument->across + 1;
+    argument->rows_on = blocks * REDUCE_THREADS / argument->across;
+    argument->columns_on = blocks * REDUCE_THREADS % argument->across;
+    return (pxf_program_launch){.grid = {blocks}, .block = {REDUCE_THREADS}, .argument = argument};
 }
 
 pxf_status pxf_cuda_moments(pxf_device *device, const pxf_measured *views, int count, pxf_moments *moments)
@@ -64,7 +67,7 @@ pxf_status pxf_cuda_moments(pxf_device *device, const pxf_measured *views, int c
     for (int i = 0; i < count; i++)
         argument.in[i] = pxf_cuda_reader(&views[i].channel, &views[i].at);
 
-    pxf_program_launch launch = whole_card(device, &argument);
+    pxf_program_launch launch = whole_card(device, &views->channel, &argument);
     pxf_status status = pxf_cuda_launch_named(device, program, "moments", &launch);
     if (status == PXF_OK)
         status =
@@ -85,7 +88,7 @@ pxf_status pxf_cuda_histogram(pxf_device *device, const pxf_tally *tally)
                                   .counts = (unsigned long long *)tally->counts,
                                   .spare = (unsigned long long *)tally->spare,
                                   .spare_bins = tally->spare_bins};
-    pxf_program_launch launch = whole_card(device, &argument);
+    pxf_program_launch launch = whole_card(device, &tally->view.channel, &argument);
     return pxf_cuda_launch_named(device, program, "histogram", &launch);
 }
 
@@ -94,10 +97,11 @@ static void reduction_source(const pxf_card *card PXF_UNUSED, const pxf_pass *pa
     print_kernels(pass, "#define EQUALIZE\n", source);
 }
 
-static pxf_status equalize(pxf_device *device, pxf_program *program, pxf_reduce_launch *argument)
+static pxf_status equalize(pxf_device *device, pxf_program *program, const pxf_channel *in,
+                           pxf_reduce_launch *argument)
 {
     PXF_TRY(device->ops->zero(device, argument->counts, argument->binning.bins * sizeof *argument->counts));
-    pxf_program_launch launch = whole_card(device, argument);
+    pxf_program_launch launch = whole_card(device, in, argument);
     PXF_TRY(pxf_cuda_launch_named(device, program, "histogram", &launch));
     launch = (pxf_program_launch){.block = {EQUALIZE_THREADS}, .argument = argument};
     PXF_TRY(pxf_cuda_launch_named(device, program, "equalize_table", &launch));
@@ -118,7 +122,7 @@ static pxf_status reduction_run(pxf_device *device, pxf_program *program, const 
                           &scratch));
     argument.counts = scratch.data;
     argument.table = (float *)(argument.counts + argument.binning.bins);
-    pxf_status status = equalize(device, program, &argument);
+    pxf_status status = equalize(device, program, pass->in, &argument);
     pxf_pool_give(&device->context->pool, &scratch);
     return status;
 }

@@ -39,12 +39,11 @@ struct Chunk {
 struct Walk {
     unsigned across, column, row, columns_on, rows_on;
 
-    __device__ __forceinline__ explicit Walk(int width)
-        : across((width + Chunk<0>::SIZE - 1) / Chunk<0>::SIZE)
+    __device__ __forceinline__ explicit Walk(const pxf_reduce_launch &a)
+        : across(a.across), columns_on(a.columns_on), rows_on(a.rows_on)
     {
-        const unsigned first = blockIdx.x * REDUCE_THREADS + threadIdx.x, stride = gridDim.x * REDUCE_THREADS;
-        row = first / across, column = first - row * across;
-        rows_on = stride / across, columns_on = stride - rows_on * across;
+        const unsigned first = blockIdx.x * REDUCE_THREADS + threadIdx.x;
+        row = (unsigned)(first * a.inverse_across >> 40), column = first - row * across;
     }
     __device__ __forceinline__ int x() const
     {
@@ -66,7 +65,7 @@ PXF_FN void each_sample(int count, Visit visit)
         PXF_UNROLL
         for (int k = 0; k < Chunk<0>::SIZE; k++)
             visit(k);
-    } else if (count > 0) {
+    } else {
         PXF_UNROLL
         for (int k = 0; k < Chunk<0>::SIZE; k++)
             if (k < count)
@@ -80,7 +79,7 @@ extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) moments(const pxf_r
 {
     __shared__ pxf_moments of_thread[REDUCE_THREADS];
     pxf_moments sum = pxf_no_moments();
-    for (Walk at(a.in[0].width); at.row < a.in[0].height; at.next()) {
+    for (Walk at(a); at.row < a.in[0].height; at.next()) {
         Chunk<0> one;
         Chunk<1> other;
         one.load(a.in[0], at.x(), at.row);
@@ -109,24 +108,15 @@ extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) moments(const pxf_r
 extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) histogram(const pxf_reduce_launch a)
 {
     constexpr bool BYTES = in_layout(0).sample == SAMPLE_U8;
-    constexpr int AHEAD = 2; // chunks that a thread has on their way
     __shared__ unsigned counts[REDUCE_SHARED_COUNTS];
     const pxf_cuda_channel &in = a.in[0];
     const int cells = BYTES ? 256 : a.binning.bins,
               copies = BYTES ? 32 : min(REDUCE_SHARED_COUNTS / cells, 32);
 
-    Walk at(in.width);
-    Chunk<0> ahead[AHEAD];
-    int sizes[AHEAD];
-    const auto fetch = [&](int slot) {
-        sizes[slot] = at.row < in.height ? in.width - at.x() : 0;
-        if (sizes[slot])
-            ahead[slot].load(in, at.x(), at.row);
-        at.next();
-    };
-    PXF_UNROLL
-    for (int slot = 0; slot < AHEAD; slot++)
-        fetch(slot);
+    Walk at(a);
+    Chunk<0> ahead;
+    if (at.row < in.height)
+        ahead.load(in, at.x(), at.row);
     PXF_UNROLL
     for (int i = 0; i < REDUCE_SHARED_COUNTS; i += REDUCE_THREADS)
         counts[i + threadIdx.x] = 0;
@@ -142,21 +132,20 @@ extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) histogram(const pxf
             atomicAdd(a.counts + last, (unsigned long long)run);
         last = bin, run = 0;
     };
-    while (sizes[0]) {
-        PXF_UNROLL
-        for (int slot = 0; slot < AHEAD; slot++) {
-            const Chunk<0> chunk = ahead[slot];
-            const int size = sizes[slot];
-            fetch(slot);
-            each_sample(size, [&](int k) {
-                const int cell = BYTES ? (int)chunk.raw(k) : pxf_bin_of(a.binning, chunk.code(k));
-                if (BYTES || (copies && cell >= 0))
-                    atomicAdd(copy + cell * copies, 1);
-                else if (!copies && cell != last)
-                    end_run(cell);
-                run++;
-            });
-        }
+    while (at.row < in.height) {
+        const Chunk<0> chunk = ahead;
+        const int size = in.width - at.x();
+        at.next();
+        if (at.row < in.height)
+            ahead.load(in, at.x(), at.row);
+        each_sample(size, [&](int k) {
+            const int cell = BYTES ? (int)chunk.raw(k) : pxf_bin_of(a.binning, chunk.code(k));
+            if (BYTES || (copies && cell >= 0))
+                atomicAdd(copy + cell * copies, 1);
+            else if (!copies && cell != last)
+                end_run(cell);
+            run++;
+        });
     }
     end_run(-1);
     __syncthreads();

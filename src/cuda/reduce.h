@@ -7,6 +7,10 @@
 typedef struct pxf_reduce_launch {
     pxf_cuda_channel in[2], out;
 
+    /* Chunks of 16 bytes in a row, 2^40 over that, and how far a stride of the whole grid goes. */
+    unsigned across, columns_on, rows_on;
+    unsigned long long inverse_across;
+
     pxf_moments *moments; /* one for each block */
 
     pxf_binning binning;

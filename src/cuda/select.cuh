@@ -86,7 +86,13 @@ struct Selection {
 
     __device__ __forceinline__ const char *source(int line) const
     {
-        return row_of(run.in[0], pxf_mirror(top - RADIUS + line, run.in[0].height));
+        // pxf_mirror(), in fewer instructions for rows that are never far outside.
+        const int height = run.in[0].height, period = max(2 * height - 2, 1);
+        int y = abs(top - RADIUS + line);
+#pragma unroll 1
+        while (y >= height)
+            y = abs(period - y);
+        return row_of(run.in[0], y);
     }
 
     // Stages the whole chunks of the tile that lie before sample `end`.
@@ -219,29 +225,35 @@ struct Selection {
         }
     }
 
+    __device__ __forceinline__ void store_rows(char *to, long long pitch, int rows,
+                                               const Key (&result)[4][ROWS]) const
+    {
+        PXF_UNROLL
+        for (int y = 0; y < BANDS * ROWS; y++, to += pitch) {
+            const Key keys[] = {result[0][y % ROWS], result[1][y % ROWS], result[2][y % ROWS],
+                                result[3][y % ROWS]};
+            if (y < rows)
+                store_words(to, keys, y / ROWS);
+        }
+    }
+
     __device__ __forceinline__ void store(const Key (&result)[4][ROWS]) const
     {
         const pxf_cuda_channel &out = run.out[0];
-        const bool whole = DIRECT && ((size_t)out.data | (size_t)out.pitch) % (4 * BYTES) == 0 &&
-                           (run.samples % 4 == 0 || left + WIDTH <= run.samples);
-        const int x = threadIdx.x % 32 * 4, first = threadIdx.x / 32 * BANDS * ROWS;
-        if (!whole)
-            __syncthreads();
-        char *const corner = whole ? row_of(out, top + first) + (left + x) * BYTES : nullptr;
-        const int rows = left + x < run.samples ? out.height - top - first : 0;
-        PXF_UNROLL
-        for (int y = 0; y < BANDS * ROWS; y++) {
-            const Key keys[] = {result[0][y % ROWS], result[1][y % ROWS], result[2][y % ROWS],
-                                result[3][y % ROWS]};
-            if (!whole)
-                store_words((char *)tile + ((first + y) * WIDTH + x) * BYTES, keys, y / ROWS);
-            else if (y < rows)
-                store_words(corner + y * out.pitch, keys, y / ROWS);
+        const int x = threadIdx.x % 32 * 4, y = threadIdx.x / 32 * BANDS * ROWS;
+        if (DIRECT && ((size_t)out.data | (size_t)out.pitch) % (4 * BYTES) == 0 &&
+            (run.samples % 4 == 0 || left + WIDTH <= run.samples)) {
+            char *corner = row_of(out, top + y) + (left + x) * BYTES;
+            if (left + x < run.samples && top + HEIGHT <= out.height)
+                store_rows(corner, out.pitch, HEIGHT, result);
+            else if (left + x < run.samples)
+                store_rows(corner, out.pitch, out.height - top - y, result);
+            return;
         }
-        if (!whole) {
-            __syncthreads();
-            store_samples();
-        }
+        __syncthreads();
+        store_rows((char *)tile + (y * WIDTH + x) * BYTES, WIDTH * BYTES, HEIGHT, result);
+        __syncthreads();
+        store_samples();
     }
 
     static __device__ __forceinline__ void kernel(const pxf_select_launch &a)
