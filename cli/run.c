@@ -108,8 +108,8 @@ static void tell_json(const pxf_file_result *result, const pxf_context_info *dev
         cli_json_string(fields[i][1]);
     }
     printf(", \"frames\": %lld, \"uploads\": %llu, \"downloads\": %llu, \"noise\": [",
-           (long long)report->frames, (unsigned long long)device->uploads,
-           (unsigned long long)device->downloads);
+           (long long)report->frames, (unsigned long long)report->uploads,
+           (unsigned long long)report->downloads);
     for (int i = 0; i < channels; i++) {
         fputs(i ? ", " : "", stdout);
         cli_json_number(sigma[i]);

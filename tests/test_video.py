@@ -411,13 +411,13 @@ def test_nvdec_gives_what_software_does_with_no_upload(pixfuse, data, name, by_n
         pytest.skip("no cuda:0 device here")
     arguments = ["run", data / "video" / name, "--device", "cuda"]
     report = pixfuse.json(*arguments, "-o", "card.y4m")
-    pixfuse(*arguments, "-o", "software.y4m", "--software")
+    software = pixfuse.json(*arguments, "-o", "software.y4m", "--software")
     assert (report["decoder"] == "nvdec") == by_nvdec
     assert pixfuse.json("compare", "card.y4m", "software.y4m", "--device", "cpu")["largest"] <= (
         "change" in name
     )
     if by_nvdec:  # tables are uploaded once, and frames never
-        assert report["uploads"] < report["frames"]
+        assert report["uploads"] < report["frames"] <= software["uploads"]
     assert pixfuse.json(*arguments, "-o", "out.mp4", "--codec", "h264", "--duration", "0.1")["encoder"] in (
         "libx264",
         "h264_nvenc",

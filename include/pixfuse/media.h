@@ -156,10 +156,11 @@ PXF_API pxf_status pxf_media_write_bytes(const char *path, const void *bytes, si
 
 typedef struct pxf_job_report {
     const char *input, *output;
-    pxf_media_info info; /* the input's */
-    const char *encoder; /* static; NULL before the first frame */
-    int64_t frames;      /* written so far */
-    double fraction;     /* of the input, from 0 to 1; negative if its length is unknown */
+    pxf_media_info info;         /* the input's */
+    const char *encoder;         /* static; NULL before the first frame */
+    int64_t frames;              /* written so far */
+    double fraction;             /* of the input, from 0 to 1; negative if its length is unknown */
+    uint64_t uploads, downloads; /* planes and tables copied from and to the host, once the job has ended */
 } pxf_job_report;
 
 typedef struct pxf_job {

@@ -277,7 +277,7 @@ static pxf_status start(pxf_encoder *encoder, pxf_writer *writer, const pxf_muxe
     snprintf(doing, sizeof doing, "%s cannot encode %dx%d in %s", kind->name, codec->width, codec->height,
              av_get_pix_fmt_name(encoder->pixel_format));
     PXF_AV_TRY(avcodec_open2(codec, kind, options), doing);
-    writer->encoder = kind->name;
+    writer->encoder = kind->id == AV_CODEC_ID_WRAPPED_AVFRAME ? "y4m" : kind->name;
     return PXF_OK;
 }
 

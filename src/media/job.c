@@ -118,6 +118,17 @@ static pxf_status run_job(run *it)
     return status > PXF_END ? status : pxf_writer_finish(it->writer);
 }
 
+static void count_copies(run *it, const pxf_context_info *before)
+{
+    pxf_context_info now;
+    if (pxf_context_describe(it->context, &now) != PXF_OK)
+        return;
+    it->report.uploads = now.uploads - before->uploads;
+    it->report.downloads = now.downloads - before->downloads;
+    for (int i = 0; i < it->feed.count; i++)
+        it->report.uploads += it->feed.readers[i]->uploads;
+}
+
 pxf_status pxf_media_run(pxf_context *context, pxf_chain chain, const pxf_job *job, pxf_job_report *report)
 {
     PXF_NEED(context && job && job->input && job->output);
@@ -125,8 +136,11 @@ pxf_status pxf_media_run(pxf_context *context, pxf_chain chain, const pxf_job *j
               .chain = chain,
               .job = job,
               .report = {.input = job->input, .output = job->output, .fraction = -1}};
+    pxf_context_info before;
+    PXF_TRY(pxf_context_describe(context, &before));
     pxf_outcome outcome;
     pxf_outcome_keep(&outcome, run_job(&it));
+    count_copies(&it, &before);
     pxf_writer_close(it.writer);
     pxf_feed_close(&it.feed);
     free(it.waiting);

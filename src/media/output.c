@@ -115,7 +115,7 @@ void pxf_output_close(pxf_output *output)
 {
     if (output->name && output->descriptor >= 0)
         close(output->descriptor);
-    if (output->hidden_exists)
+    if (output->hidden && output->hidden_exists)
         unlink(output->hidden);
     free(output->target);
     free(output->hidden);

@@ -60,6 +60,7 @@ struct pxf_reader {
     pxf_reader *inner;  /* the reader of a sequence's current file */
     double from, until; /* the times of the frames wanted, which count from the options' `start` */
     int orientation;    /* of the current frame as it is stored */
+    uint64_t uploads;   /* that the source made outside `context` */
     bool writer_attached;
 
     pxf_media_frame current;

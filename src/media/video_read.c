@@ -309,7 +309,12 @@ static pxf_status source_next(pxf_reader *reader, pxf_stored_frame *frame)
     *frame = item->stored;
     keep_captions(source, item);
     PXF_TRY(status);
-    return source->side ? pxf_context_finish(source->side) : PXF_OK;
+    if (!source->side)
+        return PXF_OK;
+    pxf_context_info side;
+    PXF_TRY(pxf_context_describe(source->side, &side));
+    reader->uploads = side.uploads;
+    return pxf_context_finish(source->side);
 }
 
 static void source_close(pxf_reader *reader)
