@@ -252,11 +252,18 @@ pxf_status pxf_filters_add(pxf_context *context, const char *name, const char *s
     }
     reader r = {.shelf = context->shelf};
     int before = r.shelf->filter_count;
-    PXF_TRY(pxf_tokenize(source, &r.tokens));
-    pxf_status status = read_filters(&r, name, source);
+    char *plain = strdup(source);
+    if (!plain)
+        return pxf_out_of_memory();
+    for (char *space = plain; (space = strstr(space, "\xc2\xa0"));) /* pasted code has no-break spaces */
+        space[0] = space[1] = ' ';
+    pxf_status status = pxf_tokenize(plain, &r.tokens);
+    if (status == PXF_OK)
+        status = read_filters(&r, name, plain);
     if (status != PXF_OK)
         r.shelf->filter_count = before;
     pxf_tokens_free(&r.tokens);
+    free(plain);
     return status;
 }
 
