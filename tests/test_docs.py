@@ -78,6 +78,7 @@ def test_examples_run(page, tmp_path):
     if not shutil.which("ffmpeg"):
         pytest.skip("ffmpeg makes the samples")
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    shutil.copy(ROOT / "tests" / "samples" / "mine.cu", tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     count = 0
     for language, text in blocks_of(page):

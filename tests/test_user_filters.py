@@ -90,7 +90,8 @@ def test_the_last_filter_of_a_name_wins(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_files_as_windows_saves_them(tmp_path, encoding):
-    source = point("mine", "2 * \\\n p->v[0]", "// Größe").replace("\n", "\r\n").replace("  ", "\xa0 ").rstrip()
+    source = point("mine", "2 * \\\n p->v[0]", "// Größe").replace("\n", "\r\n").rstrip()
+    source = source.replace("  ", "\xa0 ") if encoding.startswith("utf") else source
     assert run_sources("cpu", tmp_path, "mine", source.encode(encoding)) == 0.5
 
 

@@ -187,12 +187,11 @@ pxf_status pxf_chain_label(pxf_context *context, pxf_chain chain, int index, con
 }
 
 /* Plans with a change that is then taken back. On success the runner is held, as the plan has its names. */
-static pxf_status plan_ahead(pxf_context *context, pxf_chain chain, pxf_request *request,
+static pxf_status plan_ahead(pxf_context *context, pxf_chain chain, const pxf_request *request,
                              const pxf_setting *setting, pxf_runner **runner, pxf_plan *plan)
 {
     pxf_change change;
     PXF_TRY(pxf_runner_find(context, chain, runner));
-    request->before = request->after = (*runner)->latency;
     if (setting)
         PXF_TRY(pxf_change_begin(&(*runner)->script, setting, &change));
     pxf_status status = pxf_script_plan(&(*runner)->script, request, context->device->ops->why_cut, plan);
@@ -203,18 +202,12 @@ static pxf_status plan_ahead(pxf_context *context, pxf_chain chain, pxf_request 
     return status;
 }
 
-pxf_status pxf_chain_prepare(pxf_context *context, pxf_chain chain, const pxf_image_desc *inputs, int count,
-                             const pxf_image_desc *output, const pxf_setting *change)
+static pxf_status compile_ahead(pxf_context *context, pxf_chain chain, const pxf_request *request, const pxf_setting *change)
 {
-    PXF_NEED(inputs && (!change || (change->label && change->option)));
-    pxf_request request;
     pxf_runner *runner;
     pxf_plan plan;
-    PXF_TRY(pxf_request_of_descs(inputs, count, &request));
-    if (output)
-        request.output = *output;
     PXF_TRY(pxf_enter(context));
-    PXF_TRY(pxf_leave(context, plan_ahead(context, chain, &request, change, &runner, &plan)));
+    PXF_TRY(pxf_leave(context, plan_ahead(context, chain, request, change, &runner, &plan)));
 
     pxf_status status = PXF_OK;
     for (int i = 0; i < plan.pass_count && status == PXF_OK; i++)
@@ -228,6 +221,25 @@ pxf_status pxf_chain_prepare(pxf_context *context, pxf_chain chain, const pxf_im
         pxf_leave(context, PXF_OK);
     pxf_mutex_unlock(&context->lock);
     return status;
+}
+
+pxf_status pxf_chain_prepare(pxf_context *context, pxf_chain chain, const pxf_image_desc *inputs, int count,
+                             const pxf_image_desc *output, const pxf_setting *change)
+{
+    PXF_NEED(inputs && (!change || (change->label && change->option)));
+    pxf_request request;
+    int latency;
+    PXF_TRY(pxf_request_of_descs(inputs, count, &request));
+    PXF_TRY(pxf_chain_latency(context, chain, &latency));
+    if (output)
+        request.output = *output;
+    /* The first and last frames of a clip have fewer neighbours, and plans of their own. */
+    for (int frame = 0; frame <= 2 * latency; frame++) {
+        request.before = PXF_MIN(frame, latency);
+        request.after = PXF_MIN(2 * latency - frame, latency);
+        PXF_TRY(compile_ahead(context, chain, &request, change));
+    }
+    return PXF_OK;
 }
 
 static pxf_status read_noise(pxf_context *context, pxf_chain chain, double *sigma, int *channels)
