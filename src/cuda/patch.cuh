@@ -133,6 +133,19 @@ struct Ring {
                 row(tap, index, c)[place(at)] = value;
         }
     }
+    // Asks the cache for the rows of the first steps, which are too short to hide a fetch from memory.
+    __device__ __forceinline__ void warm(const pxf_patch_launch &a, int left) const
+    {
+#if PXF_ON_GPU
+        const int x = min(max(left + (int)threadIdx.x % 32 * COLUMNS, 0), a.in[0].width - 1);
+#pragma unroll 1
+        for (unsigned k = threadIdx.x / 32; k < (HEIGHT + PATCH + 1) * CHANNELS; k += WARPS) {
+            const int c = first_channel + k % CHANNELS, y = pxf_mirror(top + k / CHANNELS, a.in[0].height);
+            const char *at = row_of(a.in[c], y) + x * in_layout(c).step * sample_bytes(in_layout(c).sample);
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+        }
+#endif
+    }
     // Puts the rows of the first step, and fetches one more.
     __device__ __forceinline__ void prime(const pxf_patch_launch &a)
     {
@@ -401,6 +414,7 @@ PXF_FN void march(const pxf_patch_launch &a, const Tile &tile, const Round &roun
 
     OwnRing own(a, shared, 0, left - OWN_MOVE, start + HALF_PATCH);
     OtherRing other(a, shared + OwnRing::FLOATS, round.frame, left + round.dx, start + HALF_PATCH + round.dy);
+    other.warm(a, left + round.dx);
     __syncthreads();
 #pragma unroll 1
     for (int i = threadIdx.x; i < FLOATS / 4; i += THREADS)

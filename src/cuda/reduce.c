@@ -8,7 +8,7 @@
 extern const char pxf_source_filters_dialect_h[], pxf_source_filters_reduce_h[], pxf_source_cuda_reduce_h[],
     pxf_source_cuda_reduce_cuh[];
 
-enum { MAX_BLOCKS = 512 };
+enum { MIN_BLOCKS = 4 /* so that a block's share of any image fits in 32 bits */, MAX_BLOCKS = 512 };
 
 static void print_kernels(const pxf_pass *pass, const char *definition, pxf_text *source)
 {
@@ -48,7 +48,8 @@ static pxf_program_launch whole_card(const pxf_device *device, const pxf_channel
                                      pxf_reduce_launch *argument)
 {
     int64_t useful = PXF_DIVIDE_UP((int64_t)channel->width * channel->height, 16 * REDUCE_THREADS);
-    unsigned blocks = (unsigned)PXF_MIN(useful, PXF_MIN(pxf_cuda_card(device)->multiprocessors, MAX_BLOCKS));
+    unsigned blocks = (unsigned)PXF_MIN(
+        useful, PXF_MIN(PXF_MAX(pxf_cuda_card(device)->multiprocessors, MIN_BLOCKS), MAX_BLOCKS));
     argument->across = PXF_DIVIDE_UP(channel->width * pxf_sample_bytes(channel->sample), 16);
     argument->inverse_across = (1ULL << 40) / argument->across + 1;
     argument->rows_on = blocks * REDUCE_THREADS / argument->across;

@@ -4,36 +4,58 @@
 #include "cuda/channel.cuh"
 #include "cuda/reduce.h"
 
-// Up to 16 bytes' worth of neighbouring samples of input I, packed.
-template <int I>
+// Up to 16 bytes' worth of neighbouring samples of a channel. If they are whole and aligned, loading starts
+// at once.
 struct Chunk {
-    static constexpr int BYTES = sample_bytes(in_layout(I).sample), SIZE = 16 / BYTES;
-    unsigned words[4];
+    static constexpr int BYTES = sample_bytes(in_layout(0).sample), SIZE = 16 / BYTES,
+                         STEP = in_layout(0).step;
+    const char *from;
+    int size;
+    bool whole;
+    uint4 words;
 
     __device__ __forceinline__ void load(const pxf_cuda_channel &in, int x, int y)
     {
-        constexpr Layout layout = in_layout(I);
-        const char *from = row_of(in, y) + x * layout.step * BYTES;
-        if (layout.step == 1 && (size_t)from % 16 == 0 && x + SIZE <= in.width) {
-            const uint4 whole = __ldg((const uint4 *)from);
-            words[0] = whole.x, words[1] = whole.y, words[2] = whole.z, words[3] = whole.w;
-            return;
-        }
-        words[0] = words[1] = words[2] = words[3] = 0;
-        PXF_UNROLL
-        for (int k = 0; k < SIZE; k++)
-            if (x + k < in.width)
-                words[k * BYTES / 4] |= load_raw(layout.sample, from, k * layout.step) << k * BYTES % 4 * 8;
+        from = row_of(in, y) + x * STEP * BYTES;
+        size = min(in.width - x, SIZE);
+        whole = STEP == 1 && (size_t)from % 16 == 0 && size == SIZE;
+        if (whole)
+            words = __ldg((const uint4 *)from);
     }
-    __device__ __forceinline__ unsigned raw(int k) const
+    __device__ __forceinline__ unsigned raw(int k, bool from_words) const
     {
-        return words[k * BYTES / 4] >> k * BYTES % 4 * 8 & ~0u >> (32 - 8 * BYTES);
-    }
-    __device__ __forceinline__ float code(int k) const
-    {
-        return code_of(in_layout(I), raw(k));
+        if (!from_words)
+            return load_raw(in_layout(0).sample, from, k * STEP);
+        const unsigned word[] = {words.x, words.y, words.z, words.w};
+        return word[k * BYTES / 4] >> k * BYTES % 4 * 8 & ~0u >> (32 - 8 * BYTES);
     }
 };
+
+// Calls visit(raw, raw) for each sample of two chunks, which may be one. The kernels are so short that
+// fetching their code takes much of their time, so the rare way is kept small.
+template <class Visit>
+PXF_FN void each_sample(const Chunk &a, const Chunk &b, Visit visit)
+{
+    constexpr int BATCH = Chunk::STEP == 1 ? 4 : Chunk::SIZE;
+    if (a.whole && b.whole) {
+        PXF_UNROLL
+        for (int k = 0; k < Chunk::SIZE; k++)
+            visit(a.raw(k, true), b.raw(k, true));
+        return;
+    }
+#pragma unroll 1
+    for (int first = 0; first < a.size; first += BATCH) {
+        unsigned one[BATCH], other[BATCH];
+        PXF_UNROLL
+        for (int k = 0; k < BATCH; k++)
+            one[k] = a.raw(min(first + k, a.size - 1), false),
+            other[k] = b.raw(min(first + k, a.size - 1), false);
+        PXF_UNROLL
+        for (int k = 0; k < BATCH; k++)
+            if (first + k < a.size)
+                visit(one[k], other[k]);
+    }
+}
 
 // A thread's way through the chunks of a channel, in strides of the whole grid.
 struct Walk {
@@ -47,7 +69,7 @@ struct Walk {
     }
     __device__ __forceinline__ int x() const
     {
-        return column * Chunk<0>::SIZE;
+        return column * Chunk::SIZE;
     }
     __device__ __forceinline__ void next()
     {
@@ -57,22 +79,6 @@ struct Walk {
     }
 };
 
-// Calls visit(k) for the first `count` samples of a chunk.
-template <class Visit>
-PXF_FN void each_sample(int count, Visit visit)
-{
-    if (count >= Chunk<0>::SIZE) {
-        PXF_UNROLL
-        for (int k = 0; k < Chunk<0>::SIZE; k++)
-            visit(k);
-    } else {
-        PXF_UNROLL
-        for (int k = 0; k < Chunk<0>::SIZE; k++)
-            if (k < count)
-                visit(k);
-    }
-}
-
 #ifdef MOMENTS_OF // one channel, or the distances between two
 
 extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) moments(const pxf_reduce_launch a)
@@ -80,13 +86,14 @@ extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) moments(const pxf_r
     __shared__ pxf_moments of_thread[REDUCE_THREADS];
     pxf_moments sum = pxf_no_moments();
     for (Walk at(a); at.row < a.in[0].height; at.next()) {
-        Chunk<0> one;
-        Chunk<1> other;
+        Chunk one, other;
         one.load(a.in[0], at.x(), at.row);
         if (MOMENTS_OF == 2)
             other.load(a.in[1], at.x(), at.row);
-        each_sample(a.in[0].width - at.x(), [&](int k) {
-            const float x = MOMENTS_OF == 2 ? pxf_sample_distance(one.code(k), other.code(k)) : one.code(k);
+        each_sample(one, MOMENTS_OF == 2 ? other : one, [&](unsigned raw, unsigned other_raw) {
+            const float code = code_of(in_layout(0), raw);
+            const float x =
+                MOMENTS_OF == 2 ? pxf_sample_distance(code, code_of(in_layout(0), other_raw)) : code;
             sum = pxf_moments_add(sum, pxf_moments_of(x));
         });
     }
@@ -108,18 +115,19 @@ extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) moments(const pxf_r
 extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) histogram(const pxf_reduce_launch a)
 {
     constexpr bool BYTES = in_layout(0).sample == SAMPLE_U8;
-    __shared__ unsigned counts[REDUCE_SHARED_COUNTS];
+    __shared__ __align__(16) unsigned counts[REDUCE_SHARED_COUNTS];
     const pxf_cuda_channel &in = a.in[0];
     const int cells = BYTES ? 256 : a.binning.bins,
               copies = BYTES ? 32 : min(REDUCE_SHARED_COUNTS / cells, 32);
 
     Walk at(a);
-    Chunk<0> ahead;
+    Chunk ahead;
     if (at.row < in.height)
         ahead.load(in, at.x(), at.row);
     PXF_UNROLL
     for (int i = 0; i < REDUCE_SHARED_COUNTS; i += REDUCE_THREADS)
         counts[i + threadIdx.x] = 0;
+#pragma unroll 1
     for (int i = blockIdx.x * REDUCE_THREADS + threadIdx.x; i < a.spare_bins; i += gridDim.x * REDUCE_THREADS)
         a.spare[i] = 0;
     __syncthreads();
@@ -132,14 +140,14 @@ extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) histogram(const pxf
             atomicAdd(a.counts + last, (unsigned long long)run);
         last = bin, run = 0;
     };
+#pragma unroll 1
     while (at.row < in.height) {
-        const Chunk<0> chunk = ahead;
-        const int size = in.width - at.x();
+        const Chunk chunk = ahead;
         at.next();
         if (at.row < in.height)
             ahead.load(in, at.x(), at.row);
-        each_sample(size, [&](int k) {
-            const int cell = BYTES ? (int)chunk.raw(k) : pxf_bin_of(a.binning, chunk.code(k));
+        each_sample(chunk, chunk, [&](unsigned raw, unsigned) {
+            const int cell = BYTES ? (int)raw : pxf_bin_of(a.binning, code_of(in_layout(0), raw));
             if (BYTES || (copies && cell >= 0))
                 atomicAdd(copy + cell * copies, 1);
             else if (!copies && cell != last)
@@ -150,12 +158,22 @@ extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) histogram(const pxf
     end_run(-1);
     __syncthreads();
 
+#pragma unroll 1
     for (unsigned cell = threadIdx.x; copies && cell < cells; cell += REDUCE_THREADS) {
-        unsigned long long sum = 0;
-        for (unsigned k = 0; k < copies; k++)
-            sum += counts[cell * copies + (k + cell) % copies];
+        unsigned sum = 0;
+        if (copies == 32) {
+            PXF_UNROLL
+            for (unsigned k = 0; k < 8; k++) {
+                const uint4 four = ((const uint4 *)counts)[cell * 8 + (k + cell) % 8];
+                sum += four.x + four.y + four.z + four.w;
+            }
+        } else {
+            for (unsigned k = 0; k < copies; k++)
+                sum += counts[cell * copies + (k + cell) % copies];
+        }
         if (sum)
-            atomicAdd(a.counts + (BYTES ? pxf_bin_of(a.binning, (float)cell) : cell), sum);
+            atomicAdd(a.counts + (BYTES ? pxf_bin_of(a.binning, (float)cell) : cell),
+                      (unsigned long long)sum);
     }
 }
 
