@@ -1,0 +1,99 @@
+#!/usr/bin/env python3
+"""Times every filter at several depths, layouts, sizes and radii, and lists the cells by their gap.
+
+The cells come from the filters' declarations, so a new filter is timed with no edit here. "Speed" is the best
+peer's time over ours; "floor" is our time over that of a copy of the same bytes. The whole run takes about
+half an hour on a CPU; --only, --formats and --sizes narrow it.
+"""
+
+from __future__ import annotations
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cases import Case, Options
+from session import Figures, Session, parser
+
+FORMATS = "gray,rgb24,rgba,nv12,yuv420p10,rgb48,rgbaf32,rgbpf32"
+SIZES = "64x64,641x479,1920x1080,7680x4320"
+MOST_TAPS = 1 << 33  # pixels times the area of the window; a cell above this would take seconds on a CPU
+
+
+def write_cube(path: Path, size: int = 33) -> str:
+    steps = [i / (size - 1) for i in range(size)]
+    lines = (f"{r * r:.5f} {g:.5f} {(b + r) / 2:.5f}" for b, g, r in itertools.product(steps, repeat=3))
+    path.write_text(f"LUT_3D_SIZE {size}\n" + "\n".join(lines) + "\n")
+    return f'"{path}"'
+
+
+def choices(filter: dict[str, Any], format: str, size: tuple[int, int], cube: str) -> Iterator[list[Options]]:
+    """For each option that decides the cost or has no default, the settings to try."""
+    width, height = size
+    options = {option["name"]: option for option in filter["options"]}
+    by_name: dict[str, list[Any]] = {
+        "radius": [1, 2, 7, 20],
+        "kernel": [tuple(range(9)), tuple(range(49))],
+        "degrees": [10, 90],
+        "name": ["rgb24" if format.startswith(("nv", "yuv")) else "yuv420p"],
+        "matrix": [(0.9, 0.1, 3, -0.1, 0.95, 5, 1e-5, 0, 1)],
+    }
+    by_kind: dict[str, list[Any]] = {"text": [cube], "image": ["in0"], "list": [(0.5,)], "number": [0.5]}
+    if options.get("sigma", {}).get("compiled"):
+        yield [{"sigma": sigma} for sigma in (0.66, 2, 7, 20)]
+    if "fit" in options:
+        scales = ((0.5, "area"), (0.3, "lanczos"), (0.7, "bilinear"), (1.5, "bicubic"))
+        yield [{"width": int(width * k), "height": int(height * k), "method": method} for k, method in scales]
+    elif "border" in options and "x" in options:
+        yield [{"x": 16, "y": 16}]
+    elif "x" in options and "width" in options:
+        yield [{"x": x, "y": 2, "width": width // 4 * 2, "height": height // 4 * 2} for x in (16, 3)]
+    for name, option in options.items():
+        if name == "radius" or (option["required"] and name not in ("x", "y", "width", "height")):
+            values = by_name.get(name) or by_kind[option["kind"]]
+            yield [{name: value} for value in values if name != "radius" or value <= option["max"]]
+
+
+def cells(filters: list[dict[str, Any]], formats: str, sizes: str, cube: str) -> Iterator[Case]:
+    for filter, format, text in itertools.product(filters, formats.split(","), sizes.split(",")):
+        width, height = map(int, text.split("x"))
+        for settings in itertools.product(*choices(filter, format, (width, height), cube)):
+            options = {name: value for setting in settings for name, value in setting.items()}
+            case = Case(format, (width, height), filter["name"], options)
+            case.chain = case.chain.replace(",)", ")")
+            if width * height * (2 * options.get("radius", 0) + 1) ** 2 <= MOST_TAPS:
+                yield case
+
+
+def line(cell: Figures) -> str:
+    speed = f"{cell.speedup:.2f}x" if cell.speedup else ""
+    times = f"{cell.ours:11,.1f} {cell.ours / cell.copy:8.1f} {speed:>8}"
+    return f"{cell.input:20} {cell.chain[:48]:48} {times}  {cell.peers_text()}"
+
+
+def main() -> None:
+    options = parser(__doc__, seconds=0.03)
+    options.add_argument("--formats", default=FORMATS, help="default: " + FORMATS)
+    options.add_argument("--sizes", default=SIZES, help="default: " + SIZES)
+    options.add_argument("--worst", type=int, default=30, help="how many cells each ranking lists")
+    options.set_defaults(peers="OpenCV|NPP")
+    chosen = options.parse_args()
+    session = Session(chosen)
+    heading = f"{'Input':20} {'Chain':48} {'Ours':>11} {'Floor':>8} {'Speed':>8}  Peers"
+    print(heading)
+    with tempfile.TemporaryDirectory() as folder:
+        cube = write_cube(Path(folder) / "a.cube")
+        for case in cells(session.us.filters(), chosen.formats, chosen.sizes, cube):
+            if cell := session.measure(case):
+                print(line(cell), flush=True)
+    slowest = sorted((cell for cell in session.results if cell.speedup), key=lambda cell: cell.speedup or 0)
+    dearest = sorted(session.results, key=lambda cell: cell.copy / cell.ours)
+    for title, ranked in (("the best peer", slowest), ("the copy floor", dearest)):
+        print(f"\nFurthest behind {title}", heading, *map(line, ranked[: chosen.worst]), sep="\n")
+    session.finish()
+
+
+if __name__ == "__main__":
+    main()
