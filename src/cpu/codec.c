@@ -2,6 +2,8 @@
 #include "cpu/isa.h"
 #include "filters/dialect.h"
 
+#include <math.h>
+
 pxf_codec pxf_codec_for_unpacking(const pxf_channel *channels, int count)
 {
     pxf_codec codec = {.sample = channels->sample,
@@ -9,6 +11,7 @@ pxf_codec pxf_codec_for_unpacking(const pxf_channel *channels, int count)
                        .bytes = channels->step * pxf_sample_bytes(channels->sample),
                        .shift = channels->shift,
                        .count = count,
+                       .rows = count,
                        .slot = {{.row = -1}, {.row = -1}, {.row = -1}, {.row = -1}}};
     for (int c = 0; c < count; c++)
         codec.slot[channels[c].offset] =
@@ -21,8 +24,10 @@ pxf_codec pxf_codec_for_packing(const pxf_channel *channels, int count)
     pxf_codec codec = pxf_codec_for_unpacking(channels, count);
     for (int c = 0; c < count; c++) {
         struct pxf_codec_slot *slot = &codec.slot[channels[c].offset];
-        slot->scale = 1 / channels[c].scale;
-        slot->bias = -channels[c].bias / channels[c].scale;
+        /* White is a whole code from 8 bits up, and ties round as they should only if it is exact. */
+        float white = 1 / channels[c].scale;
+        slot->scale = channels[c].max >= 255 ? roundf(white) : white;
+        slot->bias = -channels[c].bias * slot->scale;
     }
     return codec;
 }
@@ -44,7 +49,7 @@ static void unpack_at(const pxf_cpu *cpu, const pxf_codec *codec, const char *ro
     float *shifted[PXF_MAX_CHANNELS];
     for (int c = 0; c < codec->count; c++)
         shifted[c] = rows[c] + at;
-    cpu->isa->unpack(codec, row + (ptrdiff_t)x * codec->bytes, shifted, width);
+    cpu->isa->unpack(codec, row + (ptrdiff_t)x * codec->bytes, shifted, width, 0);
 }
 
 static void read_mirrored(const pxf_cpu *cpu, const pxf_codec *codec, const char *row, int size, int x,
@@ -83,8 +88,8 @@ void pxf_cpu_write_row(const pxf_cpu *cpu, const pxf_channel *channels, int coun
     for (int c = 0; c < count;) {
         pxf_codec codec = pxf_codec_for_packing(channels + c, count_together(channels + c, count - c));
         const pxf_binding *buffer = &buffers[channels[c].buffer];
-        cpu->isa->pack(&codec, buffer->data + y * buffer->pitch + (ptrdiff_t)x * codec.bytes, rows + c,
-                       width);
+        cpu->isa->pack(&codec, buffer->data + y * buffer->pitch + (ptrdiff_t)x * codec.bytes, rows + c, width,
+                       0);
         c += codec.count;
     }
 }

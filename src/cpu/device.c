@@ -90,7 +90,7 @@ static pxf_status compile(pxf_device *device, const pxf_pass *pass)
     const pxf_cpu_formula *formula;
     for (const pxf_part *part = pass->parts; part < pass->parts + pass->part_count; part++)
         for (const pxf_stage *stage = part->stages; stage < part->stages + part->stage_count; stage++)
-            if (stage->formula && stage->shape != PXF_SHAPE_SEPARABLE)
+            if (stage->formula)
                 PXF_TRY(pxf_cpu_formula_of((pxf_cpu *)device, stage, &formula));
     return PXF_OK;
 }

@@ -10,10 +10,11 @@ enum { PXF_CPU_BLOCK = 16 };
 /* One row of a stage. */
 typedef struct pxf_cpu_call {
     const float *params, *table;
-    /* POINT: four rows for p->v, then four for p->w. WINDOW: the rows of each channel in turn, from the top,
+    /* POINT: the rows for p->v, then four for p->w. WINDOW: the rows of each channel in turn, from the top,
      * at the column of the first centre. */
     const float *const *in;
-    float *const *out;  /* GATHER: x and y, in the input's samples */
+    float *out; /* channel c is at out + c * stride; a GATHER gives x and y, in the input's samples */
+    long stride;
     const int *xs, *ys; /* POINT: pixel i is at (x + xs[i], y + ys[i]) */
     int x, y, count;
     int width, height, frame, radius;
@@ -48,11 +49,10 @@ typedef struct pxf_cpu_formula {
 /* Copies of what the loop reads, which its stores cannot be suspected of changing. */
 #define PXF_CPU_LOCALS(name, rows)                                                                           \
     const pxf_cpu_call call = *given;                                                                        \
-    name##_options options;                                                                                  \
-    __builtin_memcpy(&options, call.params, sizeof options);                                                 \
+    const name##_options options = *(const name##_options *)call.params;                                     \
     float *out[4];                                                                                           \
     PXF_EACH_BELOW (c, rows)                                                                                 \
-    out[c] = call.out[c]
+    out[c] = call.out + c * call.stride
 
 PXF_FN pxf_pixel pxf_cpu_pixel(const pxf_cpu_call *call, int channels, int colors, int radius, int x, int y)
 {
@@ -100,12 +100,12 @@ PXF_FN void pxf_cpu_window_rows(const float **rows, const pxf_cpu_call *call, in
     {                                                                                                        \
         PXF_CPU_LOCALS(name, channels);                                                                      \
         const float *in[8];                                                                                  \
-        PXF_EACH_BELOW (c, 8)                                                                                \
+        PXF_EACH_BELOW (c, (channels) + 4)                                                                   \
             in[c] = call.in[c];                                                                              \
         PXF_EACH_PIXEL (i, call.count) {                                                                     \
             pxf_pixel p = pxf_cpu_pixel(&call, channels, colors, 0, call.xs[i], call.ys[i]);                 \
             pxf_cpu_get(p.v, in, channels, i);                                                               \
-            pxf_cpu_get(p.w, in + 4, 4, i);                                                                  \
+            pxf_cpu_get(p.w, in + (channels), 4, i);                                                         \
             name##_point(&options, &p);                                                                      \
             pxf_cpu_put(p.v, out, channels, i);                                                              \
         }                                                                                                    \
@@ -116,19 +116,21 @@ PXF_FN void pxf_cpu_window_rows(const float **rows, const pxf_cpu_call *call, in
     pxf_pixel p = pxf_cpu_pixel(&call, channels, colors, radius, (int)(i), 0);                               \
     pxf_cpu_get(p.v, centre, channels, i)
 
-/* A 3x3 window is written out, so that its sums stay in registers and what depends on dx and dy folds. */
-#define PXF_CPU_SMALL_WINDOW(name, channels, colors)                                                         \
-    const float *rows[3][4];                                                                                 \
-    PXF_EACH_BELOW (k, 3)                                                                                    \
-        pxf_cpu_window_rows(rows[k], &call, channels, 1, k - 1);                                             \
+/* A window of one small radius is written out, so that its sums stay in registers and what depends on dx and
+ * dy folds. */
+#define PXF_CPU_SMALL_WINDOW(name, channels, colors, radius)                                                 \
+    const float *rows[2 * (radius) + 1][4];                                                                  \
+    PXF_EACH_BELOW (y, 2 * (radius) + 1)                                                                     \
+        pxf_cpu_window_rows(rows[y], &call, channels, radius, y - (radius));                                 \
     PXF_EACH_PIXEL (i, call.count) {                                                                         \
-        PXF_CPU_CENTRE(channels, colors, 1, i);                                                              \
+        PXF_CPU_CENTRE(channels, colors, radius, i);                                                         \
         float sum[PXF_WINDOW_SUMS] = {0}, t[4] = {0};                                                        \
         name##_init(&options, &p, sum);                                                                      \
-        PXF_EACH_BELOW (k, 9) {                                                                              \
-            pxf_cpu_get(t, rows[k / 3], channels, i + k % 3 - 1);                                            \
-            name##_tap(&options, &p, sum, t, k % 3 - 1, k / 3 - 1);                                          \
-        }                                                                                                    \
+        PXF_EACH_BELOW (y, 2 * (radius) + 1)                                                                 \
+            PXF_EACH_BELOW (x, 2 * (radius) + 1) {                                                           \
+                pxf_cpu_get(t, rows[y], channels, i + x - (radius));                                         \
+                name##_tap(&options, &p, sum, t, x - (radius), y - (radius));                                \
+            }                                                                                                \
         name##_finish(&options, &p, sum);                                                                    \
         pxf_cpu_put(p.v, out, channels, i);                                                                  \
     }
@@ -174,18 +176,22 @@ enum { PXF_CPU_RUN = 256 };
                             pxf_cpu_put(p.v, out, channels, first + i))                                      \
     }
 
-#define PXF_CPU_WINDOW_ROW(name, channels, colors)                                                           \
+/* `is_small` says whether the radius is the constant `small`. */
+#define PXF_CPU_WINDOW_ROW_FOR(name, channels, colors, small, is_small)                                      \
     static void name##_row_##channels##_##colors(const pxf_cpu_call *given)                                  \
     {                                                                                                        \
         PXF_CPU_LOCALS(name, channels);                                                                      \
         const float *centre[4];                                                                              \
-        pxf_cpu_window_rows(centre, &call, channels, call.radius, 0);                                        \
-        if (call.radius == 1) {                                                                              \
-            PXF_CPU_SMALL_WINDOW(name, channels, colors)                                                     \
+        pxf_cpu_window_rows(centre, &call, channels, (is_small) ? (small) : call.radius, 0);                 \
+        if (is_small) {                                                                                      \
+            PXF_CPU_SMALL_WINDOW(name, channels, colors, small)                                              \
         } else {                                                                                             \
             PXF_CPU_ANY_WINDOW(name, channels, colors)                                                       \
         }                                                                                                    \
     }
+
+#define PXF_CPU_WINDOW_ROW(name, channels, colors)                                                           \
+    PXF_CPU_WINDOW_ROW_FOR(name, channels, colors, 1, call.radius == 1)
 
 /* Gray, gray and alpha, chroma, three colours, and three with alpha. */
 // clang-format off
@@ -217,8 +223,6 @@ enum { PXF_CPU_RUN = 256 };
 #define PXF_CPU_SEPARABLE(name, declaration)                                                                 \
     static float name##_weigh(const float *params, float distance)                                           \
     {                                                                                                        \
-        name##_options options;                                                                              \
-        __builtin_memcpy(&options, params, sizeof options);                                                  \
-        return name##_weight(&options, distance);                                                            \
+        return name##_weight((const name##_options *)params, distance);                                      \
     }                                                                                                        \
     declaration = {.weight = name##_weigh};

@@ -1,6 +1,8 @@
 /* The loops of the built-in formulas, for one instruction set. */
-#include "filters/formulas.h"
+#include "cpu/prelude.h"
+
 #include "cpu/loops.h"
+#include "filters/formulas.h"
 
 #define DEFINE(name, shape, file) PXF_CPU_##shape(name, static const pxf_cpu_formula name##_loops)
 PXF_EACH_FORMULA(DEFINE)

@@ -1,6 +1,7 @@
 /* The loops of a GATHER stage. Its taps' pixels are copied into one row, which is then unpacked like any
  * other: that beats the processors' gather instructions, and suits every format. */
 #include "cpu/loops.h"
+#include "cpu/words.h"
 
 enum { MOST_TAPS = 4 };
 
@@ -72,25 +73,13 @@ PXF_FN void collect_sized(char *pixels, const pxf_binding *from, size_t bytes, c
         }
 }
 
-#define COLLECT(bytes)                                                                                       \
-    case bytes:                                                                                              \
-        collect_sized(pixels, from, bytes, xs, ys, count);                                                   \
-        break
+#define COLLECT(size) \
+    if (bytes == (size)) \
+        collect_sized(gathering->pixels, from, size, gathering->xs, gathering->ys, taps);
 
-void PXF_LOOP(collect)(char *pixels, const pxf_binding *from, int bytes, const int *xs, const int *ys,
-                       int count)
+void PXF_LOOP(collect)(const pxf_gathering *gathering, const pxf_binding *from, int bytes, int taps)
 {
-    switch (bytes) {
-        COLLECT(1);
-        COLLECT(2);
-        COLLECT(3);
-        COLLECT(4);
-        COLLECT(6);
-        COLLECT(8);
-        COLLECT(12);
-    default:
-        collect_sized(pixels, from, 16, xs, ys, count);
-    }
+    PXF_EACH_PIXEL_SIZE(COLLECT)
 }
 
 PXF_FN void blend_by(float *out, const float *samples, float fill, const pxf_gathering *given, int taps,

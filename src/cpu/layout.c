@@ -1,5 +1,5 @@
 /* The geometry of a tiling: what each node reads, how large tiles are, and where rows are kept. */
-#include "cpu/tiling.h"
+#include "cpu/step.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -11,16 +11,13 @@ enum {
     GOOD_WIDTH = 512, /* below this, starting a row costs more than the nearer cache saves */
     WIDEST = 4096,
     TILE_STEP = 64,
-    TILES_TO_A_THREAD = 8,
+    TRANSPOSED_BYTES = 256, /* that each column of a transpose keeps in the cache */
+    GOOD_HEIGHT = 128,
+    TASKS_TO_A_THREAD = 8,
     LEAST_WORK = 200000, /* taps that are worth handing to another thread */
 };
 
 /* ---- What a node reads ---- */
-
-static pxf_extent clip(int low, int high, int size)
-{
-    return (pxf_extent){PXF_MAX(low, 0), PXF_MIN(high, size)};
-}
 
 static pxf_extent join(pxf_extent a, pxf_extent b)
 {
@@ -34,34 +31,14 @@ static int length(pxf_extent extent)
     return extent.low < extent.high ? extent.high - extent.low : 0;
 }
 
-pxf_extent pxf_node_rows(const pxf_node *node, int y)
+/* May widen `made` to whole batches. */
+static pxf_extent rows_read(const pxf_node *node, pxf_extent *made)
 {
-    const pxf_stage *stage = node->stage;
-    switch (node->kind) {
-    case PXF_NODE_WINDOW:
-    case PXF_NODE_CONVOLVE_Y:
-        return clip(y - stage->radius, y + stage->radius + 1, node->in_height);
-    case PXF_NODE_RESAMPLE_Y:
-        return (pxf_extent){node->taps.starts[y], node->taps.starts[y] + node->taps.counts[y]};
-    case PXF_NODE_UPSAMPLE_Y: {
-        int first;
-        bool two = pxf_chroma_up(y, stage->site_y, &first) != 0;
-        return clip(first, first + 1 + two, node->in_height);
-    }
-    case PXF_NODE_DOWNSAMPLE_Y:
-        return clip(2 * y - (stage->site_y == 0), 2 * y + 2, node->in_height);
-    default:
-        return (pxf_extent){y, y + 1};
-    }
-}
-
-static pxf_extent rows_read(const pxf_node *node, const pxf_extent *made)
-{
-    if (node->kind != PXF_NODE_RESAMPLE_Y)
-        return join(pxf_node_rows(node, made->low), pxf_node_rows(node, made->high - 1));
-    pxf_extent read = nothing;
-    for (int y = made->low; y < made->high; y++)
-        read = join(read, pxf_node_rows(node, y));
+    *made = (pxf_extent){made->low & -node->batch, PXF_ROUND_UP(made->high, node->batch)};
+    made->high = PXF_MIN(made->high, PXF_ROUND_UP(node->height, node->batch));
+    pxf_extent read = pxf_node_rows(node, node->kind, made->high - node->batch);
+    for (int y = made->low; y < (node->kind == PXF_NODE_RESAMPLE_Y ? made->high : made->low + 1); y++)
+        read = join(read, pxf_node_rows(node, node->kind, y));
     return read;
 }
 
@@ -71,20 +48,22 @@ static pxf_extent columns_read(const pxf_node *node, pxf_extent *made)
     switch (node->kind) {
     case PXF_NODE_WINDOW:
     case PXF_NODE_CONVOLVE_X:
-        return clip(made->low - node->stage->radius, made->high + node->stage->radius, node->in_width);
+        return pxf_clip(made->low - node->stage->radius, made->high + node->stage->radius, node->in_width);
     case PXF_NODE_RESAMPLE_X: {
-        *made = clip(made->low & -PXF_CPU_BLOCK, PXF_ROUND_UP(made->high, PXF_CPU_BLOCK), node->width);
+        *made = pxf_clip(made->low & -PXF_CPU_BLOCK, PXF_ROUND_UP(made->high, PXF_CPU_BLOCK), node->width);
         pxf_extent read = nothing;
         for (int x = made->low; x < made->high; x++)
             read =
                 join(read, (pxf_extent){node->taps.starts[x], node->taps.starts[x] + node->taps.counts[x]});
         return read;
     }
-    case PXF_NODE_UPSAMPLE_X:
+    case PXF_NODE_UPSAMPLE:
+        if (node->stage->sub_x == 1)
+            return *made;
         made->low &= -2;
-        return clip(made->low / 2 - (node->stage->site_x != 0), made->high / 2 + 1, node->in_width);
+        return pxf_clip(made->low / 2 - (node->stage->site_x != 0), made->high / 2 + 1, node->in_width);
     case PXF_NODE_DOWNSAMPLE_X:
-        return clip(2 * made->low - (node->stage->site_x == 0), 2 * made->high, node->in_width);
+        return pxf_clip(2 * made->low - (node->stage->site_x == 0), 2 * made->high, node->in_width);
     default:
         return *made;
     }
@@ -96,13 +75,13 @@ void pxf_tiling_extents(const pxf_tiling *tiling, int axis, pxf_extent wanted, p
         extents[n] = nothing;
     for (int n = tiling->node_count - 1; n >= 0; n--) {
         const pxf_node *node = &tiling->nodes[n];
-        if (node->kind == PXF_NODE_STORE) {
+        if (pxf_node_writes(node)) {
             int sub = axis ? node->sub_y : node->sub_x;
             extents[n] = (pxf_extent){wanted.low / sub, PXF_DIVIDE_UP(wanted.high, sub)};
         }
         if (node->tapped)
             extents[n] = (pxf_extent){0, axis ? 1 : PXF_GATHER_SAMPLES};
-        if (node->tapped || node->kind == PXF_NODE_GATHER)
+        if (node->tapped || node->kind == PXF_NODE_GATHER || !node->inputs)
             continue;
         pxf_extent read = axis ? rows_read(node, &extents[n]) : columns_read(node, &extents[n]);
         for (int i = 0; i < node->inputs; i++)
@@ -116,15 +95,15 @@ static int window_rows(const pxf_node *node)
     switch (node->kind) {
     case PXF_NODE_WINDOW:
     case PXF_NODE_CONVOLVE_Y:
-        return 2 * node->stage->radius + 1;
+        return 2 * node->stage->radius + node->batch;
     case PXF_NODE_RESAMPLE_Y: {
         int most = 1;
         for (int y = 0; y < node->height; y++)
             most = PXF_MAX(most, node->taps.counts[y]);
         return PXF_MIN(most, PXF_MOST_ROWS);
     }
-    case PXF_NODE_UPSAMPLE_Y:
-        return 2;
+    case PXF_NODE_UPSAMPLE:
+        return node->stage->sub_y;
     case PXF_NODE_DOWNSAMPLE_Y:
         return 2 + (node->stage->site_y == 0);
     default:
@@ -136,7 +115,7 @@ static int window_rows(const pxf_node *node)
 static int overreach(const pxf_node *node)
 {
     if (node->kind == PXF_NODE_WINDOW || node->kind == PXF_NODE_CONVOLVE_X)
-        return node->stage->radius;
+        return PXF_MAX(node->stage->radius, 1);
     return node->kind == PXF_NODE_RESAMPLE_X ? node->taps.most : 1;
 }
 
@@ -153,7 +132,8 @@ static bool size_own_rings(pxf_tiling *tiling, int *reader)
         for (int i = 0; i < node->inputs; i++) {
             int s = PXF_STAGE_OF(node->in[i]);
             pxf_node *source = &tiling->nodes[s];
-            source->ring = PXF_MAX(source->ring, PXF_MIN(rows, source->height));
+            source->ring = PXF_MAX(
+                source->ring, PXF_ROUND_UP(PXF_MIN(rows + source->batch - 1, source->height), source->batch));
             source->margin = PXF_MAX(source->margin, PXF_ROUND_UP(overreach(node), PXF_CPU_BLOCK));
             reader[s] = !reader[s] || reader[s] == n ? n : -1;
             shared |= reader[s] < 0;
@@ -171,7 +151,7 @@ static void size_rings(pxf_tiling *tiling, int *reader, pxf_extent *extents)
     int reach = 4; /* without resampling, rows further than this from the top are like those before them */
     for (int n = 0; n < tiling->node_count; n++)
         reach += tiling->nodes[n].kind == PXF_NODE_RESAMPLE_Y ? tiling->height
-                                                               : 2 * window_rows(&tiling->nodes[n]);
+                                                              : 2 * window_rows(&tiling->nodes[n]);
     for (int y = 0; y < PXF_MIN(reach, tiling->height); y++) {
         pxf_tiling_extents(tiling, 1, (pxf_extent){y, y + 1}, extents);
         for (int n = 0; n < tiling->node_count; n++)
@@ -184,7 +164,7 @@ static void size_rings(pxf_tiling *tiling, int *reader, pxf_extent *extents)
 
 static pxf_extent middle(int wanted, int size)
 {
-    return clip((size - wanted) / 2, (size + wanted + 1) / 2, size);
+    return pxf_clip((size - wanted) / 2, (size + wanted + 1) / 2, size);
 }
 
 static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
@@ -194,12 +174,13 @@ static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
     double column_bytes = 1;
     for (int n = 0; n < tiling->node_count; n++) {
         const pxf_node *node = &tiling->nodes[n];
+        if (node->moves && node->move.across[1])
+            column_bytes += TRANSPOSED_BYTES;
         if (!node->tapped)
             column_bytes += 4.0 * node->ring * node->outputs * length(extents[n]) / length(sample);
     }
     double width = PXF_MAX(NEAR_CACHE / column_bytes, PXF_MIN(FAR_CACHE / column_bytes, GOOD_WIDTH));
-    if (getenv("TW"))
-        width = atoi(getenv("TW"));
+
     int strips = PXF_DIVIDE_UP(tiling->width, (int)PXF_MIN(PXF_MAX(width, TILE_STEP), WIDEST));
     return PXF_ROUND_UP(PXF_DIVIDE_UP(tiling->width, strips), TILE_STEP);
 }
@@ -207,6 +188,8 @@ static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
 static double taps_to_a_pixel(const pxf_node *node)
 {
     double rows = window_rows(node);
+    if (node->moves)
+        return 1;
     if (node->kind == PXF_NODE_GATHER)
         return 32;
     if (node->kind == PXF_NODE_WINDOW)
@@ -222,24 +205,38 @@ static double band_work(const pxf_tiling *tiling, int rows, pxf_extent *extents)
     for (int n = 0; n < tiling->node_count; n++) {
         const pxf_node *node = &tiling->nodes[n];
         if (!node->tapped)
-            work += taps_to_a_pixel(node) * PXF_MAX(node->inputs, node->outputs) * node->width *
-                    length(extents[n]);
+            work += taps_to_a_pixel(node) * PXF_MAX(PXF_MAX(node->inputs, node->outputs), node->codec.count) *
+                    node->width * length(extents[n]);
     }
     return work;
 }
 
-/* Enough tiles to even out the threads' loads, while bands repeat little of each other's work. */
-static int choose_tile_height(const pxf_tiling *tiling, int share, pxf_extent *extents)
+/* Whether bands of that many rows repeat little of each other's work. */
+static bool is_thrifty(const pxf_tiling *tiling, int rows, double whole, double waste, pxf_extent *extents)
 {
-    double whole = band_work(tiling, tiling->height, extents);
-    int wanted = share > 1 ? (int)PXF_MIN(whole / LEAST_WORK, TILES_TO_A_THREAD * share) : 1;
-    int bands = PXF_MAX(PXF_DIVIDE_UP(wanted, tiling->strips), 1);
+    return band_work(tiling, rows, extents) * tiling->height / rows < (1 + waste) * whole;
+}
+
+/* A task takes the whole width of a short band where it can: then each page of memory is one thread's, and is
+ * looked up once. There are enough tasks to even out the threads' loads. */
+static void choose_tasks(pxf_tiling *tiling, int share, pxf_extent *extents)
+{
+    const double whole = band_work(tiling, tiling->height, extents);
+    const int wanted =
+        share > 1 ? (int)PXF_MAX(PXF_MIN(whole / LEAST_WORK, TASKS_TO_A_THREAD * share), 1) : 1;
+    const int strips = PXF_DIVIDE_UP(tiling->width, tiling->tile_width);
+    int bands = PXF_MAX(wanted, strips > 1 ? tiling->height / GOOD_HEIGHT : 1);
     for (;; bands = PXF_DIVIDE_UP(bands, 2)) {
-        int rows = PXF_ROUND_UP(PXF_DIVIDE_UP(tiling->height, bands), 2);
-        if (bands == 1 || bands * tiling->strips < 2 * share ||
-            bands * band_work(tiling, rows, extents) < 1.1 * whole)
-            return rows;
+        tiling->tile_height = PXF_ROUND_UP(PXF_DIVIDE_UP(tiling->height, bands), PXF_CPU_BATCH);
+        if (bands == 1 || bands * strips <= share ||
+            is_thrifty(tiling, tiling->tile_height, whole, bands * strips >= 2 * wanted ? 0.04 : 0.12,
+                       extents))
+            break;
     }
+
+    tiling->bands = PXF_DIVIDE_UP(tiling->height, tiling->tile_height);
+    tiling->task_width = PXF_MAX(strips / PXF_DIVIDE_UP(wanted, tiling->bands), 1) * tiling->tile_width;
+    tiling->tasks_across = PXF_DIVIDE_UP(tiling->width, tiling->task_width);
 }
 
 /* ---- Scratch ---- */
@@ -255,27 +252,29 @@ static size_t reserve(pxf_tiling *tiling, size_t bytes)
 static int place_rows(pxf_tiling *tiling, pxf_extent *extents)
 {
     for (int x = 0; x < tiling->width; x += tiling->tile_width) {
-        pxf_tiling_extents(tiling, 0, clip(x, x + tiling->tile_width, tiling->width), extents);
+        pxf_tiling_extents(tiling, 0, pxf_clip(x, x + tiling->tile_width, tiling->width), extents);
         for (int n = 0; n < tiling->node_count; n++)
             tiling->nodes[n].stride = PXF_MAX(tiling->nodes[n].stride, length(extents[n]));
     }
     int longest = 0;
     bool gathers = false;
-    reserve(tiling, (size_t)tiling->node_count * (sizeof(pxf_ring) + sizeof(pxf_extent)));
+    reserve(tiling, (size_t)tiling->node_count * (sizeof(pxf_step) + sizeof(pxf_extent)));
     for (int n = 0; n < tiling->node_count; n++) {
         pxf_node *node = &tiling->nodes[n];
         longest = PXF_MAX(longest, (int)node->stride);
         gathers |= node->tapped;
         /* An odd number of cache lines spreads the rows over the cache's sets. */
         node->stride = (PXF_DIVIDE_UP(node->stride + 2 * node->margin, PXF_CPU_BLOCK) | 1) * PXF_CPU_BLOCK;
-        size_t pointers = 2 * (size_t)node->ring + (size_t)node->inputs * window_rows(node);
+        size_t pointers =
+            2 * (size_t)node->ring + PXF_MAX((size_t)node->inputs * window_rows(node), PXF_NODE_INPUTS);
         node->pointers_at = reserve(tiling, pointers * sizeof(float *));
         node->rows_at = reserve(tiling, (size_t)node->ring * node->outputs * node->stride * sizeof(float));
     }
-    /* A GATHER's arrays and raw pixels; and room for the last row's readers to read past its end. */
-    tiling->gather_at = reserve(tiling, gathers ? PXF_GATHER_SAMPLES * 12 * sizeof(float) : 0);
-    reserve(tiling, 16 * PXF_CPU_BLOCK * sizeof(float));
-    return PXF_ROUND_UP(longest, PXF_CPU_BLOCK);
+    /* The spare row also lets the readers of the last row read past its end. */
+    longest = PXF_ROUND_UP(longest, PXF_CPU_BLOCK);
+    int spare = PXF_MAX(longest + 16 * PXF_CPU_BLOCK, gathers ? PXF_GATHER_SAMPLES * PXF_GATHER_ARRAYS : 0);
+    tiling->spare_at = reserve(tiling, (size_t)spare * sizeof(float));
+    return longest;
 }
 
 static pxf_status make_constants(pxf_tiling *tiling, int count)
@@ -298,9 +297,7 @@ pxf_status pxf_tiling_lay_out(pxf_tiling *tiling, int share)
         return pxf_out_of_memory();
     size_rings(tiling, (int *)(extents + tiling->node_count), extents);
     tiling->tile_width = choose_tile_width(tiling, extents);
-    tiling->strips = PXF_DIVIDE_UP(tiling->width, tiling->tile_width);
-    tiling->tile_height = choose_tile_height(tiling, share, extents);
-    tiling->bands = PXF_DIVIDE_UP(tiling->height, tiling->tile_height);
+    choose_tasks(tiling, share, extents);
     int longest = place_rows(tiling, extents);
     free(extents);
     return make_constants(tiling, longest);

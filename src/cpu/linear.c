@@ -4,6 +4,12 @@
 /* Vectors summed side by side, to keep the multipliers busy. */
 enum { ABREAST = 8 };
 
+/* Covers a row with runs of `most` vectors, and then of half as many, down to one. */
+#define EACH_RUN(i, vectors, most, count) \
+    long i = 0; \
+    PXF_EACH_BELOW (halvings, __builtin_ctz(most) + 1) \
+        for (const int vectors = (most) >> halvings; i + (vectors - 1) * PXF_LANES < (count); i += vectors * PXF_LANES)
+
 /* ---- Sums of rows ---- */
 
 PXF_FN void sum_few(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps,
@@ -23,32 +29,17 @@ PXF_FN void sum_few(float *out, const float *const *rows, ptrdiff_t offset, cons
     }
 }
 
-/* Tap k is at rows[k] + offset or, without `rows`, at along + k. */
-PXF_FN void sum_vectors(float *out, const float *const *rows, const float *along, ptrdiff_t offset,
-                        const float *weights, int taps, float bias, int vectors)
+PXF_FN void sum_vectors(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps,
+                        float bias, int vectors)
 {
     pxf_vf sum[ABREAST];
     PXF_EACH_BELOW (v, vectors)
         sum[v] = pxf_vsplat(bias);
-    for (int k = 0; k < taps; k++) {
-        const float *in = (rows ? rows[k] : along + k) + offset;
+    for (int k = 0; k < taps; k++)
         PXF_EACH_BELOW (v, vectors)
-            sum[v] = pxf_vfma(pxf_vsplat(weights[k]), pxf_vload(in + v * PXF_LANES), sum[v]);
-    }
+            sum[v] = pxf_vfma(pxf_vsplat(weights[k]), pxf_vload(rows[k] + offset + v * PXF_LANES), sum[v]);
     PXF_EACH_BELOW (v, vectors)
         pxf_vstore(out + v * PXF_LANES, sum[v]);
-}
-
-PXF_FN void sum_many(float *out, const float *const *rows, const float *along, ptrdiff_t offset,
-                     const float *weights, int taps, float bias, long count)
-{
-    long i = 0;
-    PXF_UNROLL
-    for (int shift = 0; shift < 4; shift++) {
-        const int vectors = ABREAST >> shift;
-        for (; i + (vectors - 1) * PXF_LANES < count; i += vectors * PXF_LANES)
-            sum_vectors(out + i, rows, along, offset + i, weights, taps, bias, vectors);
-    }
 }
 
 #define SUM_FEW(taps)                                                                                        \
@@ -56,8 +47,7 @@ PXF_FN void sum_many(float *out, const float *const *rows, const float *along, p
         sum_few(out, rows, offset, weights, taps, bias, count);                                              \
         break
 
-__attribute__((nonnull(2))) void PXF_LOOP(sum)(float *out, const float *const *rows, ptrdiff_t offset,
-                                               const float *weights, int taps, float bias, int count)
+void PXF_LOOP(sum)(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps, float bias, int count)
 {
     switch (taps) {
         SUM_FEW(1);
@@ -65,39 +55,133 @@ __attribute__((nonnull(2))) void PXF_LOOP(sum)(float *out, const float *const *r
         SUM_FEW(3);
         SUM_FEW(4);
         SUM_FEW(5);
-    default:
-        sum_many(out, rows, NULL, offset, weights, taps, bias, count);
+    default: {
+        EACH_RUN (i, vectors, ABREAST, count)
+            sum_vectors(out + i, rows, offset + i, weights, taps, bias, vectors);
     }
+    }
+}
+
+/* ---- Several sums of rows at once: each row is loaded once for all ---- */
+
+enum { BATCH = PXF_CPU_BATCH, BATCH_ABREAST = PXF_LANES == 16 ? 4 : 2 };
+
+/* Adds a row to sums [first, end). Sum j takes it with weights[-j]. */
+PXF_FN void add_row(pxf_vf sums[BATCH][BATCH_ABREAST], int first, int end, const float *row, const float *weights, int vectors)
+{
+    PXF_EACH_BELOW (v, vectors) {
+        pxf_vf samples = pxf_vload(row + v * PXF_LANES);
+#if defined(__x86_64__)
+        __asm__("" : "+v"(samples)); /* else the compiler loads it for each sum */
+#endif
+        PXF_EACH_BELOW (j, end - first)
+            sums[first + j][v] = pxf_vfma(pxf_vsplat(weights[-first - j]), samples, sums[first + j][v]);
+    }
+}
+
+PXF_FN void sum_batch_vectors(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
+                              const float *weights, int taps, bool equal, int vectors)
+{
+    pxf_vf sums[BATCH][BATCH_ABREAST] = {0};
+    if (equal) {
+        for (int k = BATCH - 1; k < taps; k++)
+            add_row(sums, 0, 1, rows[k] + offset, weights, vectors);
+        PXF_EACH_BELOW (v, vectors)
+            sums[1][v] = sums[2][v] = sums[3][v] = sums[0][v];
+    }
+    PXF_EACH_BELOW (k, BATCH - 1)
+        add_row(sums, 0, k + 1, rows[k] + offset, weights + k, vectors);
+    for (int k = BATCH - 1; k < taps && !equal; k++)
+        add_row(sums, 0, BATCH, rows[k] + offset, weights + k, vectors);
+    PXF_EACH_BELOW (k, BATCH - 1)
+        add_row(sums, k + 1, BATCH, rows[taps + k] + offset, weights + taps + k, vectors);
+    PXF_EACH_BELOW (j, BATCH)
+        PXF_EACH_BELOW (v, vectors)
+            pxf_vstore(out[j] + out_offset + v * PXF_LANES, sums[j][v]);
+}
+
+void PXF_LOOP(sum_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset, const float *weights, int taps, bool equal, int count)
+{
+    EACH_RUN (i, vectors, BATCH_ABREAST, count) {
+        if (equal)
+            sum_batch_vectors(out, out_offset + i, rows, offset + i, weights, taps, true, vectors);
+        else
+            sum_batch_vectors(out, out_offset + i, rows, offset + i, weights, taps, false, vectors);
+    }
+}
+
+/* ---- Along a row ---- */
+
+/* The samples one on from those of `now`; `next` follows it. */
+PXF_FN pxf_vf advance(pxf_vf now, pxf_vf next)
+{
+#if PXF_LANES == 16
+    return (pxf_vf)_mm512_alignr_epi32((__m512i)next, (__m512i)now, 1);
+#else
+    return pxf_vpick2(now, next, PXF_IOTA + 1);
+#endif
+}
+
+/* `taps` is odd. Unaligned loads of the widest vectors always straddle two cache lines, so there every other
+ * tap is shifted into place instead. */
+PXF_FN void convolve_vectors(float *out, const float *in, const float *weights, int taps, int vectors)
+{
+    pxf_vf sum[ABREAST];
+    PXF_EACH_BELOW (v, vectors)
+        sum[v] = pxf_vload(in + v * PXF_LANES) * weights[0];
+    for (int k = 1; k < taps; k += 2) {
+        pxf_vf now = pxf_vload(in + k);
+        PXF_EACH_BELOW (v, vectors) {
+            pxf_vf next = pxf_vload(in + k + (v + 1) * PXF_LANES);
+            pxf_vf second = PXF_LANES == 16 ? advance(now, next) : pxf_vload(in + k + 1 + v * PXF_LANES);
+            sum[v] = pxf_vfma(pxf_vsplat(weights[k + 1]), second, pxf_vfma(pxf_vsplat(weights[k]), now, sum[v]));
+            now = next;
+        }
+    }
+    PXF_EACH_BELOW (v, vectors)
+        pxf_vstore(out + v * PXF_LANES, sum[v]);
 }
 
 void PXF_LOOP(convolve)(float *out, const float *in, const float *weights, int taps, int count)
 {
-    sum_many(out, NULL, in, 0, weights, taps, 0, count);
+    EACH_RUN (i, vectors, ABREAST, count)
+        convolve_vectors(out + i, in + i, weights, taps, vectors);
 }
 
 /* ---- Chroma ---- */
 
-PXF_FN void upsample_sited(float *out, const float *in, float site, long count)
+PXF_FN pxf_vf between_rows(const float *above, const float *below, long i, float share)
 {
-    for (long i = 0; i < count; i += PXF_LANES) {
-        pxf_vf samples = pxf_vload(in + i / 2 - 1), sum;
-        pxf_vi first;
-        PXF_EACH_BELOW (lane, PXF_LANES) {
-            int sample;
-            sum[lane] = pxf_chroma_up(lane, site, &sample);
-            first[lane] = sample + 1;
-        }
-        pxf_vf a = pxf_vpick(samples, first), b = pxf_vpick(samples, first + 1);
-        pxf_vstore(out + i, pxf_vselect(sum != 0, pxf_vfma(b - a, sum, a), a));
+    return pxf_vfma(pxf_vload(below + i), pxf_vsplat(share), pxf_vload(above + i) * (1 - share));
+}
+
+PXF_FN pxf_vf between(pxf_vf a, pxf_vf b, float share)
+{
+    return pxf_vfma(b - a, pxf_vsplat(share), a);
+}
+
+PXF_FN void upsample_sited(float *out, const float *above, const float *below, float share, float site, long count)
+{
+    const pxf_vi zip = (PXF_IOTA >> 1) + (PXF_IOTA & 1) * PXF_LANES;
+    int first;
+    const float even_share = pxf_chroma_up(0, site, &first), odd_share = pxf_chroma_up(1, site, &first);
+    pxf_vf now = between_rows(above, below, 0, share);
+    for (long i = 0; 2 * i < count; i += PXF_LANES) {
+        pxf_vf next = between_rows(above, below, i + PXF_LANES, share);
+        pxf_vf even = even_share != 0 ? between(between_rows(above, below, i - 1, share), now, even_share) : now;
+        pxf_vf odd = between(now, advance(now, next), odd_share);
+        pxf_vstore(out + 2 * i, pxf_vpick2(even, odd, zip));
+        pxf_vstore(out + 2 * i + PXF_LANES, pxf_vpick2(even, odd, zip + PXF_LANES / 2));
+        now = next;
     }
 }
 
-void PXF_LOOP(upsample)(float *out, const float *in, float site, int count)
+void PXF_LOOP(upsample)(float *out, const float *above, const float *below, float share, float site, int count)
 {
     if (site == 0)
-        upsample_sited(out, in, 0, count);
+        upsample_sited(out, above, below, share, 0, count);
     else
-        upsample_sited(out, in, 0.5f, count);
+        upsample_sited(out, above, below, share, 0.5f, count);
 }
 
 PXF_FN void downsample_sited(float *out, const float *in, float site, long count)
@@ -114,101 +198,3 @@ void PXF_LOOP(downsample)(float *out, const float *in, float site, int count)
         downsample_sited(out, in, 0.5f, count);
 }
 
-/* ---- Resampling a row ----
- *
- * Where a vector of positions reads samples that are near each other, each tap is one load and one shuffle.
- * Elsewhere each position loads its taps four at a time: quarter q of vector j holds those of position
- * 4 q + j, so that the sums across each four end in their positions' order. */
-
-enum { QUAD = 4 };
-
-void PXF_LOOP(arrange)(pxf_taps *taps, float *spare)
-{
-    const size_t block = (size_t)taps->most * PXF_LANES;
-    for (int first = 0; first < taps->size; first += PXF_LANES) {
-        float *weights = taps->weights + (size_t)first * taps->most;
-        memcpy(spare, weights, block * sizeof *spare);
-        PXF_EACH_LANE (i)
-            for (ptrdiff_t k = 0; k < taps->most; k++) {
-                ptrdiff_t in_quads = (k - k % QUAD + i % QUAD) * PXF_LANES + i - i % QUAD + k % QUAD;
-                weights[taps->narrow ? k * PXF_LANES + i : in_quads] = spare[(ptrdiff_t)i * taps->most + k];
-            }
-    }
-}
-
-/* A tap of weight zero only pads the table, and must not let an infinity in. */
-PXF_FN pxf_vf add_tap(pxf_vf weight, pxf_vf samples, pxf_vf sum)
-{
-#if PXF_LANES == 16
-    return _mm512_mask3_fmadd_ps(weight, samples, sum, _mm512_cmpneq_ps_mask(weight, (pxf_vf){0}));
-#else
-    return pxf_vfma(weight, (pxf_vf)((pxf_vi)samples & (weight != 0)), sum);
-#endif
-}
-
-PXF_FN pxf_vf resample_narrow(const float *in, const int *starts, const float *weights, int taps)
-{
-    pxf_vi index = (pxf_vi)pxf_vload(starts) - starts[0];
-    pxf_vf sum = {0};
-    for (int k = 0; k < taps; k++)
-        sum =
-            add_tap(pxf_vload(weights + k * PXF_LANES), pxf_vpick(pxf_vload(in + starts[0] + k), index), sum);
-    return sum;
-}
-
-/* Four samples from each of starts[0], starts[4], ... */
-PXF_FN pxf_vf load_quads(const float *in, const int *starts)
-{
-#if PXF_LANES == 16
-    __m512 quads = _mm512_broadcast_f32x4(_mm_loadu_ps(in + starts[0]));
-    quads = _mm512_insertf32x4(quads, _mm_loadu_ps(in + starts[4]), 1);
-    quads = _mm512_insertf32x4(quads, _mm_loadu_ps(in + starts[8]), 2);
-    return _mm512_insertf32x4(quads, _mm_loadu_ps(in + starts[12]), 3);
-#elif PXF_LANES == 8
-    return _mm256_loadu2_m128(in + starts[4], in + starts[0]);
-#else
-    return pxf_vload(in + starts[0]);
-#endif
-}
-
-/* In each four lanes: a0 + a1, a2 + a3, b0 + b1, b2 + b3. */
-PXF_FN pxf_vf add_pairs(pxf_vf a, pxf_vf b)
-{
-    pxf_vi even = (PXF_IOTA & -QUAD) + (PXF_IOTA & 1) * 2 + (PXF_IOTA & 2) * (PXF_LANES / 2);
-    return pxf_vpick2(a, b, even) + pxf_vpick2(a, b, even + 1);
-}
-
-PXF_FN pxf_vf resample_quads(const float *in, const int *starts, const float *weights, int taps)
-{
-    pxf_vf sum[QUAD] = {0};
-    for (ptrdiff_t k = 0; k < taps; k += QUAD)
-        PXF_EACH_BELOW (j, QUAD)
-            sum[j] =
-                add_tap(pxf_vload(weights + (k + j) * PXF_LANES), load_quads(in + k, starts + j), sum[j]);
-    return add_pairs(add_pairs(sum[0], sum[1]), add_pairs(sum[2], sum[3]));
-}
-
-PXF_FN void resample_row(float *out, const float *in, const pxf_taps *table, int first, long count,
-                         bool narrow, int taps)
-{
-    const int *starts = table->starts + first;
-    const float *weights = table->weights + (size_t)first * taps;
-    for (long i = 0; i < count; i += PXF_LANES)
-        pxf_vstore(out + i, narrow ? resample_narrow(in, starts + i, weights + i * taps, taps)
-                                   : resample_quads(in, starts + i, weights + i * taps, taps));
-}
-
-void PXF_LOOP(resample)(float *out, const float *in, int origin, const pxf_taps *taps, int first, int count)
-{
-    in -= origin;
-    if (taps->narrow && taps->most == 2)
-        resample_row(out, in, taps, first, count, true, 2);
-    else if (taps->narrow && taps->most == 4)
-        resample_row(out, in, taps, first, count, true, 4);
-    else if (taps->narrow)
-        resample_row(out, in, taps, first, count, true, taps->most);
-    else if (taps->most == QUAD)
-        resample_row(out, in, taps, first, count, false, QUAD);
-    else
-        resample_row(out, in, taps, first, count, false, taps->most);
-}

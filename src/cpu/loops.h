@@ -9,8 +9,8 @@
 
 // clang-format off
 #define PXF_EACH_LOOP(X) \
-    X(unpack) X(pack) X(sum) X(convolve) X(upsample) X(downsample) X(arrange) X(resample) \
-    X(locate) X(collect) X(blend) X(moments) X(histogram)
+    X(unpack) X(pack) X(sum) X(sum_batch) X(convolve) X(upsample) X(downsample) \
+    X(arrange) X(resample) X(locate) X(collect) X(blend) X(move) X(moments) X(histogram)
 // clang-format on
 
 PXF_EACH_LOOP(PXF_DECLARE_LOOP)

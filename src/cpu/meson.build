@@ -1,8 +1,12 @@
 sources += files(
   'codec.c',
   'device.c',
+  'fold.c',
   'layout.c',
+  'move.c',
   'pass.c',
+  'step.c',
+  'taps.c',
   'tile.c',
   'tiling.c',
   'user.c',
@@ -21,7 +25,9 @@ isa_sources = files(
   'pack.c',
   'patch.c',
   'reduce.c',
+  'resample.c',
   'select.c',
+  'shuffle.c',
 )
 
 instruction_sets = {'base': []}
@@ -47,4 +53,4 @@ foreach name, flags : instruction_sets
   )
 endforeach
 
-embedded += files('formula.h')
+embedded += files('formula.h', 'prelude.h')

@@ -12,60 +12,108 @@
 
 enum { WIDEST_PIXEL = 16 };
 
-/* The vector after the one at `i`. The last overlaps the one before it, so as to end with the row. */
-PXF_FN long next_vector(long i, long count)
+/* Runs `step` for each vector of a row of at least one. The last may overlap the one before it. */
+#define EACH_VECTOR(i, count, step)                                                                          \
+    for (long i = 0, end = (count) - PXF_LANES, last = end;; i = end = last) {                               \
+        do {                                                                                                 \
+            step;                                                                                            \
+        } while ((i += PXF_LANES) <= end);                                                                   \
+        if (i == (count))                                                                                    \
+            break;                                                                                           \
+    }
+
+PXF_FN void prefetch(const char *pixels, ptrdiff_t ahead, int bytes)
 {
-    return i + 2 * PXF_LANES <= count || i + PXF_LANES == count ? i + PXF_LANES : count - PXF_LANES;
+    PXF_EACH_BELOW (line, (bytes * PXF_LANES + 63) / 64)
+        __builtin_prefetch((const void *)((uintptr_t)pixels + ahead + 64 * line), 0, 2);
+}
+
+/* A codec's numbers, in every lane. */
+typedef struct factors {
+    pxf_vf scale[PXF_MAX_CHANNELS], bias[PXF_MAX_CHANNELS], max[PXF_MAX_CHANNELS];
+    pxf_vf matrix[PXF_MIXED_SLOTS][PXF_MIXED_SLOTS];
+    int shift;
+    bool scaled;
+} factors;
+
+PXF_FN void read_factors(factors *f, const pxf_codec *codec, pxf_sample sample, int step)
+{
+    PXF_EACH_BELOW (s, step) {
+        f->scale[s] = pxf_vsplat(codec->slot[s].scale);
+        f->bias[s] = pxf_vsplat(codec->slot[s].bias);
+        f->max[s] = pxf_vsplat(codec->slot[s].max);
+    }
+    PXF_EACH_BELOW (k, PXF_MIXED_SLOTS * PXF_MIXED_SLOTS)
+        f->matrix[k / 3][k % 3] = pxf_vsplat(codec->matrix[k / 3][k % 3]);
+    f->shift = sample == PXF_SAMPLE_U16 && step <= 2 ? codec->shift : 0;
+    f->scaled = sample < PXF_SAMPLE_F16 || codec->scaled;
+}
+
+PXF_FN pxf_vf mix(const pxf_vf *weights, const pxf_vf *values, pxf_vf sum)
+{
+    PXF_EACH_BELOW (j, PXF_MIXED_SLOTS)
+        sum = pxf_vfma(weights[j], values[j], sum);
+    return sum;
 }
 
 /* ---- Unpacking ---- */
 
-PXF_FN void unpack_vectors(const pxf_codec *codec, const char *pixels, float *const *rows, long count,
-                           pxf_sample sample, int step)
+PXF_FN void unpack_vector(const factors *f, const char *pixels, float *const *out, long i, pxf_sample sample,
+                          int step, bool mixed)
 {
     const int size = pxf_sample_bytes(sample), bits = 8 * size, to_a_word = 4 / size;
-    const unsigned shift = sample == PXF_SAMPLE_U16 ? (unsigned)codec->shift : 0;
-    const unsigned mask = (sample == PXF_SAMPLE_U8 ? 0xffU : 0xffffU) >> shift << shift;
-    float *out[PXF_MAX_CHANNELS];
-    pxf_vf scale[PXF_MAX_CHANNELS], bias[PXF_MAX_CHANNELS];
+    pxf_vu words[4];
+    pxf_vf codes[PXF_MAX_CHANNELS];
+    if (sample == PXF_SAMPLE_F16)
+        words[0] = (pxf_vu)pxf_load_halves(pixels);
+    else
+        pxf_load_words(pixels, size * step, words);
     PXF_EACH_BELOW (s, step) {
-        out[s] = codec->slot[s].row < 0 ? NULL : rows[codec->slot[s].row];
-        scale[s] = pxf_vsplat(shift ? codec->slot[s].scale / (float)(1 << shift) : codec->slot[s].scale);
-        bias[s] = pxf_vsplat(codec->slot[s].bias);
+        pxf_vu word = words[s / to_a_word];
+        pxf_vu code = step == 1 ? word : word >> s % to_a_word * bits & (size == 1 ? 0xffU : 0xffffU);
+        codes[s] = pxf_vfloat((pxf_vi)(code >> f->shift));
+        if (!mixed && (step == 1 || out[s]))
+            pxf_vstore(out[s] + i,
+                       sample >= PXF_SAMPLE_F16 ? (pxf_vf)word : pxf_vfma(codes[s], f->scale[s], f->bias[s]));
     }
-    for (long i = 0; i < count; i = next_vector(i, count)) {
-        pxf_vu words[4];
-        if (sample == PXF_SAMPLE_F16)
-            words[0] = (pxf_vu)pxf_load_halves(pixels + i * size);
-        else
-            pxf_load_words(pixels + i * size * step, size * step, words);
-        PXF_EACH_BELOW (s, step) {
-            pxf_vu word = words[s / to_a_word];
-            pxf_vi code = (pxf_vi)(word >> s % to_a_word * bits & mask);
-            if (step == 1 || out[s])
-                pxf_vstore(out[s] + i, sample >= PXF_SAMPLE_F16
-                                           ? (pxf_vf)word
-                                           : pxf_vfma(pxf_vfloat(code), scale[s], bias[s]));
-        }
-    }
+    if (mixed)
+        pxf_vstore(out[0] + i, mix(f->matrix[0], codes, f->bias[0]));
 }
 
-static void unpack_short(const pxf_codec *codec, const char *pixels, float *const *rows, int count)
+PXF_FN void unpack_vectors(const pxf_codec *codec, const char *pixels, float *const *rows, long count,
+                           ptrdiff_t ahead, pxf_sample sample, int step, bool mixed)
+{
+    const int bytes = step * pxf_sample_bytes(sample);
+    factors f;
+    float *out[PXF_MAX_CHANNELS];
+    read_factors(&f, codec, sample, step);
+    PXF_EACH_BELOW (s, step)
+        out[s] = mixed ? rows[0] : codec->slot[s].row < 0 ? NULL : rows[codec->slot[s].row];
+    EACH_VECTOR(i, count, prefetch(pixels + i * bytes, ahead, bytes);
+                unpack_vector(&f, pixels + i * bytes, out, i, sample, step, mixed))
+}
+
+__attribute__((noinline)) static void unpack_short(const pxf_codec *codec, const char *pixels,
+                                                   float *const *rows, int count)
 {
     char copy[PXF_LANES * WIDEST_PIXEL] = {0};
     float values[PXF_MAX_CHANNELS][PXF_LANES];
     memcpy(copy, pixels, (size_t)count * codec->bytes);
-    PXF_LOOP(unpack)(codec, copy, (float *[]){values[0], values[1], values[2], values[3]}, PXF_LANES);
-    for (int c = 0; c < codec->count; c++)
+    PXF_LOOP(unpack)(codec, copy, (float *[]){values[0], values[1], values[2], values[3]}, PXF_LANES, 0);
+    for (int c = 0; c < codec->rows; c++)
         memcpy(rows[c], values[c], (size_t)count * sizeof(float));
 }
 
 #define UNPACK(sample, step)                                                                                 \
     case LAYOUT(PXF_SAMPLE_##sample, step):                                                                  \
-        unpack_vectors(codec, pixels, rows, count, PXF_SAMPLE_##sample, step);                               \
+        if (PXF_SAMPLE_##sample < PXF_SAMPLE_F16 && (step) >= PXF_MIXED_SLOTS && codec->mixed)               \
+            unpack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, true);              \
+        else                                                                                                 \
+            unpack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, false);             \
         break;
 
-void PXF_LOOP(unpack)(const pxf_codec *codec, const char *pixels, float *const *rows, int count)
+void PXF_LOOP(unpack)(const pxf_codec *codec, const char *pixels, float *const *rows, int count,
+                      ptrdiff_t ahead)
 {
     switch (count < PXF_LANES ? 0 : LAYOUT(codec->sample, codec->step)) {
         EACH_LAYOUT(UNPACK)
@@ -76,42 +124,53 @@ void PXF_LOOP(unpack)(const pxf_codec *codec, const char *pixels, float *const *
 
 /* ---- Packing ---- */
 
-/* Writes whole pixels. A sample that is not one of the channels gets what the first channel holds. */
-PXF_FN void pack_vectors(const pxf_codec *codec, char *pixels, const float *const *rows, long count,
-                         pxf_sample sample, int step)
+PXF_FN void pack_vector(const factors *f, char *pixels, const float *const *in, long i, pxf_sample sample,
+                        int step, bool mixed)
 {
     const int size = pxf_sample_bytes(sample), bits = 8 * size, to_a_word = 4 / size;
-    const int shift = sample == PXF_SAMPLE_U16 ? codec->shift : 0;
-    const float *in[PXF_MAX_CHANNELS];
-    pxf_vf scale[PXF_MAX_CHANNELS], bias[PXF_MAX_CHANNELS], max[PXF_MAX_CHANNELS];
+    pxf_vf values[PXF_MAX_CHANNELS];
+    pxf_vu words[4] = {0};
+    const int rows = mixed ? PXF_MAX(step, PXF_MIXED_SLOTS) : step;
+    PXF_EACH_BELOW (s, rows)
+        values[s] = pxf_vload(in[s] + i);
     PXF_EACH_BELOW (s, step) {
-        in[s] = rows[PXF_MAX(codec->slot[s].row, 0)];
-        scale[s] = pxf_vsplat(codec->slot[s].scale);
-        bias[s] = pxf_vsplat(codec->slot[s].bias);
-        max[s] = pxf_vsplat(codec->slot[s].max);
+        pxf_vf code = mixed && s < PXF_MIXED_SLOTS ? mix(f->matrix[s], values, f->bias[s])
+                      : f->scaled                  ? pxf_vfma(values[s], f->scale[s], f->bias[s])
+                                                   : values[s];
+        pxf_vu whole = (pxf_vu)pxf_vround(pxf_vmin(pxf_vmax(code, (pxf_vf){0}), f->max[s]));
+        words[s / to_a_word] |=
+            sample >= PXF_SAMPLE_F16 ? (pxf_vu)code : whole << (s % to_a_word * bits + f->shift);
     }
-    for (long i = 0; i < count; i = next_vector(i, count)) {
-        pxf_vu words[4] = {0};
-        PXF_EACH_BELOW (s, step) {
-            pxf_vf value = pxf_vload(in[s] + i);
-            pxf_vf code = pxf_vmin(pxf_vmax(pxf_vfma(value, scale[s], bias[s]), (pxf_vf){0}), max[s]);
-            words[s / to_a_word] |= sample >= PXF_SAMPLE_F16
-                                        ? (pxf_vu)value
-                                        : (pxf_vu)pxf_vround(code) << (s % to_a_word * bits + shift);
-        }
-        if (sample == PXF_SAMPLE_F16)
-            pxf_store_halves(pixels + i * size, (pxf_vf)words[0]);
-        else
-            pxf_store_words(pixels + i * size * step, size * step, words);
-    }
+    if (sample == PXF_SAMPLE_F16)
+        pxf_store_halves(pixels, (pxf_vf)words[0]);
+    else
+        pxf_store_words(pixels, size * step, words);
+}
+
+/* Writes whole pixels. A sample that is not one of the channels gets what the first row holds. */
+PXF_FN void pack_vectors(const pxf_codec *codec, char *pixels, const float *const *rows, long count,
+                         ptrdiff_t ahead, pxf_sample sample, int step, bool mixed)
+{
+    const int bytes = step * pxf_sample_bytes(sample);
+    factors f;
+    const float *in[PXF_MAX_CHANNELS];
+    read_factors(&f, codec, sample, step);
+    PXF_EACH_BELOW (s, PXF_MAX_CHANNELS)
+        in[s] = rows[mixed && s < PXF_MIXED_SLOTS ? s : PXF_MAX(codec->slot[s].row, 0)];
+    EACH_VECTOR(i, count, prefetch(pixels + i * bytes, ahead, bytes);
+                pack_vector(&f, pixels + i * bytes, in, i, sample, step, mixed))
 }
 
 #define PACK(sample, step)                                                                                   \
     case LAYOUT(PXF_SAMPLE_##sample, step):                                                                  \
-        pack_vectors(codec, pixels, rows, count, PXF_SAMPLE_##sample, step);                                 \
+        if (codec->mixed)                                                                                    \
+            pack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, true);                \
+        else                                                                                                 \
+            pack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, false);               \
         break;
 
-static void pack_whole(const pxf_codec *codec, char *pixels, const float *const *rows, int count)
+static void pack_whole(const pxf_codec *codec, char *pixels, const float *const *rows, int count,
+                       ptrdiff_t ahead)
 {
     switch (LAYOUT(codec->sample, codec->step)) {
         EACH_LAYOUT(PACK)
@@ -148,26 +207,30 @@ static void copy_own_samples(const pxf_codec *codec, char *to, const char *from,
 }
 
 /* For rows shorter than a vector, and pixels that are shared with other channels. */
-static void pack_by_copy(const pxf_codec *codec, char *pixels, const float *const *rows, int count)
+__attribute__((noinline)) static void pack_by_copy(const pxf_codec *codec, char *pixels,
+                                                   const float *const *rows, int count)
 {
     enum { RUN = 256 };
     _Alignas(64) char packed[RUN * WIDEST_PIXEL];
     for (int first = 0; first < count; first += RUN) {
         int run = PXF_MIN(count - first, RUN);
-        pxf_vf padded[PXF_MAX_CHANNELS] = {0};
-        const float *in[PXF_MAX_CHANNELS] = {0};
-        for (int c = 0; c < codec->count; c++)
+        pxf_vf padded[PXF_CODEC_ROWS];
+        const float *in[PXF_CODEC_ROWS] = {0};
+        if (run < PXF_LANES)
+            memset(padded, 0, sizeof padded);
+        for (int c = 0; c < codec->rows; c++)
             in[c] = run < PXF_LANES ? memcpy(&padded[c], rows[c] + first, (size_t)run * sizeof(float))
                                     : rows[c] + first;
-        pack_whole(codec, packed, in, PXF_MAX(run, PXF_LANES));
+        pack_whole(codec, packed, in, PXF_MAX(run, PXF_LANES), 0);
         copy_own_samples(codec, pixels + (ptrdiff_t)first * codec->bytes, packed, run);
     }
 }
 
-void PXF_LOOP(pack)(const pxf_codec *codec, char *pixels, const float *const *rows, int count)
+void PXF_LOOP(pack)(const pxf_codec *codec, char *pixels, const float *const *rows, int count,
+                    ptrdiff_t ahead)
 {
     if (count >= PXF_LANES && codec->count == codec->step)
-        pack_whole(codec, pixels, rows, count);
+        pack_whole(codec, pixels, rows, count, ahead);
     else
         pack_by_copy(codec, pixels, rows, count);
 }

@@ -8,8 +8,15 @@
 enum {
     MOST_STAGES = 96,
     MOST_HALO = 64,
+COARSE_HALO = 8,
     BOXES_AT_ONCE = 64, /* bounds the memory in their tables */
 };
+
+/* Input samples to an output sample. */
+static double scale_of(const pxf_stage *stage)
+{
+    return stage->shape == PXF_SHAPE_RESAMPLE ? pxf_axis_scale(&stage->resample) : 1;
+}
 
 const char *pxf_cpu_why_cut(const pxf_stage *stage, const pxf_reach *reach)
 {
@@ -20,7 +27,12 @@ const char *pxf_cpu_why_cut(const pxf_stage *stage, const pxf_reach *reach)
         return "a gather reads anywhere in its input";
     if (stage->shape == PXF_SHAPE_GATHER && stage->method != PXF_NEAREST && reach->stages > 8)
         return "a gather would repeat too much at each tap";
-    if (reach->stages > MOST_STAGES)
+    /* Around a blur on a coarser grid, memory costs little and tiles would overlap a long way. */
+    if (stage->radius > COARSE_HALO && scale_of(reach->producer) > 1.5)
+        return "a wide window follows a shrink";
+    if (scale_of(stage) < 1 / 1.5 && PXF_MAX(reach->halo_x, reach->halo_y) > COARSE_HALO)
+        return "an enlargement follows a wide window";
+if (reach->stages > MOST_STAGES)
         return "the rows of more stages would not fit in the cache";
     if (stage->radius && PXF_MAX(reach->halo_x, reach->halo_y) > MOST_HALO)
         return "tiles would overlap too far";
@@ -56,7 +68,7 @@ static void free_tilings(tilings *made)
 
 static int64_t tiles_of(const pxf_tiling *tiling)
 {
-    return (int64_t)tiling->strips * tiling->bands;
+    return (int64_t)tiling->tasks_across * tiling->bands;
 }
 
 static void run_tile(void *data, int64_t index, void *scratch)

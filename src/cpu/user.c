@@ -7,7 +7,7 @@
 #include <string.h>
 
 extern const char pxf_source_filters_dialect_h[], pxf_source_plan_axis_h[], pxf_source_filters_sampling_h[],
-    pxf_source_cpu_formula_h[];
+    pxf_source_cpu_formula_h[], pxf_source_cpu_prelude_h[];
 
 /* The device's list of these only grows, so reading it needs no lock. */
 typedef struct pxf_cpu_compiled {
@@ -16,6 +16,8 @@ typedef struct pxf_cpu_compiled {
     pxf_shared_object object;
     const pxf_cpu_formula *formula;
 } compiled;
+
+enum { MOST_WRITTEN_OUT = 3 }; /* the radius of a window */
 
 #define EXPORTED "__attribute__((visibility(\"default\"))) const pxf_cpu_formula pxf_user_formula"
 
@@ -31,8 +33,12 @@ static void print_instance(pxf_text *text, const pxf_stage *stage)
         return;
     }
     int channels = stage->outputs, colors = channels - stage->alpha;
-    pxf_text_print(text, "PXF_CPU_%s_ROW(%s, %d, %d)\n", stage->shape == PXF_SHAPE_POINT ? "POINT" : "WINDOW",
-                   name, channels, colors);
+    bool small = stage->radius <= MOST_WRITTEN_OUT;
+    if (stage->shape == PXF_SHAPE_POINT)
+        pxf_text_print(text, "PXF_CPU_POINT_ROW(%s, %d, %d)\n", name, channels, colors);
+    else
+        pxf_text_print(text, "PXF_CPU_WINDOW_ROW_FOR(%s, %d, %d, %d, %d)\n", name, channels, colors,
+                       small ? stage->radius : 0, small);
     pxf_text_print(text, EXPORTED " = {.row[%d][%d] = %s_row_%d_%d};\n", channels - 1, stage->alpha, name,
                    channels, colors);
 }
@@ -54,6 +60,7 @@ static pxf_status compile(const pxf_cpu *cpu, compiled *made)
         *next++ = *flag;
 
     const char *const pieces[] = {"#include <math.h>\n#include <stdbool.h>\n",
+                                  pxf_source_cpu_prelude_h,
                                   pxf_source_filters_dialect_h,
                                   pxf_source_plan_axis_h,
                                   pxf_source_filters_sampling_h,

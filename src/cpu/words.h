@@ -5,9 +5,20 @@
 
 #include "cpu/vector.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PXF_VECTOR_BYTES (4 * PXF_LANES)
+
+#define PXF_EACH_PIXEL_SIZE(X) X(1) X(2) X(3) X(4) X(6) X(8) X(12) X(16)
+
+/* The vector after the one at `i`, in a row of at least one. The last overlaps the one before it, so as to
+ * end with the row. */
+PXF_FN long pxf_next_vector(long i, long count)
+{
+    bool whole = i + 2 * PXF_LANES <= count || i + PXF_LANES == count;
+    return __builtin_expect(whole, 1) ? i + PXF_LANES : count - PXF_LANES;
+}
 
 PXF_FN pxf_vu pxf_words_at(const char *from)
 {
@@ -147,7 +158,7 @@ PXF_FN void pxf_store_6(char *to, const pxf_vu *words)
 {
     pxf_vu outer =
         (pxf_vu)pxf_words_where(-(PXF_IOTA & 1), (pxf_vi)(words[0] >> 16 | words[1] << 16), (pxf_vi)words[0]);
-    pxf_vu middle = words[1] | pxf_words_pick(words[0], words[0], PXF_IOTA | 1) << 16;
+    pxf_vu middle = (words[1] & 0xffff) | pxf_words_pick(words[0], words[0], PXF_IOTA | 1) << 16;
     PXF_UNROLL
     for (int half = 0; half < 2; half++) {
         pxf_vi word = PXF_IOTA + half * PXF_LANES / 2;

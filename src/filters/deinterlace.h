@@ -13,6 +13,8 @@ PXF_INIT(deinterlace) {}
 
 PXF_TAP(deinterlace)
 {
+    if (p->radius != 1) /* never so; spares the CPU its loops for other radii */
+        return;
     PXF_UNROLL
     for (int k = 0; k < 6; k++)
         sum[k] = dy != 0 && k == dx + (dy < 0 ? 1 : 4) ? t[0] : sum[k];

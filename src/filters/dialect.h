@@ -62,6 +62,11 @@ PXF_FAST(pxf_reciprocal, "rcp")
 PXF_FAST(pxf_exp2, "ex2")
 PXF_FAST(pxf_log2, "lg2")
 
+PXF_FN float pxf_fade(float x)
+{
+    return pxf_exp2(-x);
+}
+
 #else
 
 PXF_FN unsigned pxf_bits(float x)
@@ -124,6 +129,16 @@ PXF_FN float pxf_exp2(float x)
     p = pxf_fma(p, f, 5.5507133e-2f);
     p = pxf_fma(p, f, 2.4022120e-1f);
     p = pxf_fma(p, f, 6.9314697e-1f);
+    return pxf_fma(p, f, 1) * pxf_from_bits(pxf_bits(shifted) << 23);
+}
+
+/* 2 to the -x, for a weight: x is not negative. Within 3e-6, at half the cost of pxf_exp2(). */
+PXF_FN float pxf_fade(float x)
+{
+    const float shifter = 12582912.0f + 127;
+    x = pxf_from_bits(pxf_bits(x) < pxf_bits(127) ? pxf_bits(x) : pxf_bits(127));
+    float shifted = shifter - x, f = (shifter - shifted) - x;
+    float p = pxf_fma(pxf_fma(pxf_fma(9.582853e-3f, f, 5.590642e-2f), f, 2.402410e-1f), f, 6.931242e-1f);
     return pxf_fma(p, f, 1) * pxf_from_bits(pxf_bits(shifted) << 23);
 }
 
@@ -284,12 +299,13 @@ enum { PXF_WINDOW_SUMS = 8 };
 #define PXF_FINISH(name) PXF_ON_PIXEL void name##_finish(PXF_OPTIONS_OF(name), PXF_PIXEL *p, const float *sum)
 
 /* A loop over the colours, or over the colours and alpha, that the compiler unrolls. */
-#define PXF_EACH_COLOR(c)                                                                                    \
+#define PXF_EACH_COLOR(c) PXF_EACH_OF_FOUR(c, p->colors)
+#define PXF_EACH_CHANNEL(c) PXF_EACH_OF_FOUR(c, p->channels)
+#define PXF_EACH_OF_FOUR(c, count)                                                                           \
     PXF_UNROLL                                                                                               \
-    for (int c = 0; c < p->colors; c++)
-#define PXF_EACH_CHANNEL(c)                                                                                  \
-    PXF_UNROLL                                                                                               \
-    for (int c = 0; c < p->channels; c++)
+    for (int c = 0; c < 4; c++)                                                                              \
+        if (c >= (count)) {                                                                                  \
+        } else
 
 // clang-format off
 #define PXF_OPTION_FIELD(name, ...) float name;

@@ -20,12 +20,13 @@ PXF_TAP(knn)
     float distance = (t[0] - p->v[0]) * (t[0] - p->v[0]);
     PXF_EACH_COLOR (c)
         distance = c ? pxf_fma(t[c] - p->v[c], t[c] - p->v[c], distance) : distance;
-    float weight = pxf_exp2(pxf_fma(distance, -log2_e / (o->noise * o->noise),
-                                    (float)(dx * dx + dy * dy) * (-log2_e / (side * side))));
+    float halvings = pxf_fma(distance, log2_e / (o->noise * o->noise),
+                             (float)(dx * dx + dy * dy) * (log2_e / (side * side)));
+    float weight = pxf_fade(halvings);
     PXF_EACH_CHANNEL (c)
         sum[c] = pxf_fma(weight, t[c], sum[c]);
     sum[KNN_WEIGHT] += weight;
-    sum[KNN_CLOSE] += weight > 0.02f ? 1.0f : 0.0f;
+    sum[KNN_CLOSE] += halvings < 5.6438562f ? 1.0f : 0.0f; /* a weight above 0.02 */
 }
 
 PXF_FINISH(knn)

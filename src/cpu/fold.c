@@ -1,0 +1,155 @@
+/* Folding a stage into the LOAD or STORE beside it, which saves its rows a trip through the cache. */
+#include "cpu/tiling.h"
+
+static const pxf_stage *producer(const pxf_part *part, pxf_value value)
+{
+    return &part->stages[PXF_STAGE_OF(value)];
+}
+
+/* ---- Copies ---- */
+
+static bool same_coding(const pxf_channel *a, const pxf_channel *b)
+{
+    return a->sample == b->sample && a->offset == b->offset && a->step == b->step && a->shift == b->shift &&
+           a->max == b->max && a->scale == b->scale && a->bias == b->bias;
+}
+
+bool pxf_fold_move(pxf_node *store, const pxf_part *part, const pxf_cpu_isa *isa)
+{
+    const pxf_stage *first = producer(part, store->in[0]), *load = NULL;
+    const pxf_stage *gather = first->shape == PXF_SHAPE_GATHER ? first : NULL;
+    const float *fill[PXF_MAX_CHANNELS];
+    for (int i = 0; i < store->inputs; i++) {
+        if (producer(part, store->in[i]) != first)
+            return false;
+        pxf_value value = gather ? gather->in[PXF_CHANNEL_OF(store->in[i])] : store->in[i];
+        load = load ? load : producer(part, value);
+        if (producer(part, value) != load || load->shape != PXF_SHAPE_LOAD ||
+            !same_coding(&load->channel[PXF_CHANNEL_OF(value)], &store->stage->channel[i]))
+            return false;
+        fill[i] = &first->fill[PXF_CHANNEL_OF(store->in[i])];
+    }
+    if (!load || store->inputs != store->codec.step ||
+        !pxf_move_of(gather, load->width, load->height, &store->move))
+        return false;
+    isa->pack(&store->codec, store->move.fill, fill, 1, 0);
+    store->kind = PXF_NODE_MOVE;
+    store->moves = true;
+    store->source_buffer = load->channel[0].buffer;
+    store->inputs = 0;
+    return true;
+}
+
+/* ---- AFFINE stages ---- */
+
+/* A value as a bias and a weighted sum of others. */
+typedef struct terms {
+    int count;
+    pxf_value value[PXF_MAX_CHANNELS];
+    float weight[PXF_MAX_CHANNELS], bias;
+} terms;
+
+static terms terms_of(const pxf_stage *affine, int row)
+{
+    terms sum = {.bias = affine->params[5 * row + 4]};
+    for (int j = 0; j < affine->inputs; j++)
+        if (affine->mask >> (4 * row + j) & 1) {
+            sum.value[sum.count] = affine->in[j];
+            sum.weight[sum.count++] = affine->params[5 * row + j];
+        }
+    return sum;
+}
+
+/* The node's input for a value, which is added if need be; -1 if that would take more than `most`. */
+static int input_for(pxf_node *node, pxf_value value, int most)
+{
+    int i = 0;
+    while (i < node->inputs && node->in[i] != value)
+        i++;
+    if (i >= most)
+        return -1;
+    node->in[i] = value;
+    node->inputs = PXF_MAX(node->inputs, i + 1);
+    return i;
+}
+
+static bool loads_floats(const pxf_part *part)
+{
+    for (int s = 0; s < part->stage_count; s++)
+        if (part->stages[s].shape == PXF_SHAPE_LOAD && !part->stages[s].channel[0].max)
+            return true;
+    return false;
+}
+
+/* Gives the first slots a matrix. Its zeros would let a NaN in one float channel reach the others. */
+static bool mix_slots(pxf_node *node, const terms *sums, int slots, const pxf_part *part)
+{
+    for (int s = 0; s < slots; s++) {
+        if (sums[s].count < PXF_MIXED_SLOTS && loads_floats(part))
+            return false;
+        for (int k = 0; k < sums[s].count; k++) {
+            int row = input_for(node, sums[s].value[k], PXF_MIXED_SLOTS);
+            if (row < 0)
+                return false;
+            node->codec.matrix[s][row] += sums[s].weight[k] * node->codec.slot[s].scale;
+        }
+    }
+    return node->inputs == PXF_MIXED_SLOTS && node->codec.count == node->codec.step;
+}
+
+bool pxf_fold_store(pxf_node *store, const pxf_part *part)
+{
+    pxf_node node = *store;
+    pxf_codec *codec = &node.codec;
+    terms sums[PXF_MAX_CHANNELS] = {0};
+    for (int i = 0; i < store->inputs; i++) {
+        const pxf_stage *stage = producer(part, store->in[i]);
+        terms *sum = &sums[store->stage->channel[i].offset];
+        *sum = stage->shape == PXF_SHAPE_AFFINE ? terms_of(stage, PXF_CHANNEL_OF(store->in[i]))
+                                                : (terms){1, {store->in[i]}, {1}, 0};
+        codec->scaled |= stage->shape == PXF_SHAPE_AFFINE;
+        codec->mixed |= sum->count > 1;
+    }
+    const int mixed_slots = codec->mixed ? PXF_MIN(codec->step, PXF_MIXED_SLOTS) : 0;
+    node.inputs = 0;
+    if (!codec->scaled || (codec->mixed && !mix_slots(&node, sums, mixed_slots, part)) || sums[3].count > 1)
+        return false;
+    for (int s = 0; s < codec->step; s++) {
+        struct pxf_codec_slot *slot = &codec->slot[s];
+        slot->bias += sums[s].bias * slot->scale;
+        slot->scale *= sums[s].weight[0];
+        if (s >= mixed_slots && sums[s].count)
+            slot->row = input_for(&node, sums[s].value[0], PXF_MAX_CHANNELS);
+    }
+    for (int s = 0; s < codec->step; s++)
+        if (codec->slot[s].row >= 0 && !sums[s].count)
+            codec->slot[s].row = node.inputs;
+    codec->rows = node.inputs + 1;
+    *store = node;
+    return true;
+}
+
+bool pxf_fold_load(pxf_node *affine, const pxf_part *part)
+{
+    const terms sum = terms_of(affine->stage, 0);
+    const pxf_stage *load = sum.count ? producer(part, sum.value[0]) : NULL;
+    if (affine->outputs != 1 || !load || load->shape != PXF_SHAPE_LOAD || !load->channel[0].max ||
+        load->channel[0].step < PXF_MIXED_SLOTS)
+        return false;
+    pxf_codec codec = pxf_codec_for_unpacking(load->channel, load->outputs);
+    codec.slot[0].bias = sum.bias;
+    for (int k = 0; k < sum.count; k++) {
+        const pxf_channel *channel = &load->channel[PXF_CHANNEL_OF(sum.value[k])];
+        if (producer(part, sum.value[k]) != load || channel->offset >= PXF_MIXED_SLOTS || channel->shift)
+            return false;
+        codec.matrix[0][channel->offset] += sum.weight[k] * channel->scale;
+        codec.slot[0].bias += sum.weight[k] * channel->bias;
+    }
+    codec.mixed = true;
+    codec.rows = 1;
+    affine->kind = PXF_NODE_LOAD;
+    affine->codec = codec;
+    affine->buffer = load->channel[0].buffer;
+    affine->inputs = 0;
+    return true;
+}

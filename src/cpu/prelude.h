@@ -1,0 +1,7 @@
+/* Comes before the formulas and their dialect. GCC's jump threading would turn each minimum and maximum into
+ * branches, and those into masks or a scalar loop. Other compilers do not know the option. */
+#pragma once
+
+#if !defined(__clang__) && __GNUC__ >= 12
+#pragma GCC optimize("no-thread-jumps")
+#endif
