@@ -104,7 +104,7 @@ static void print_json_option(const pxf_option_info *option)
         }
         putchar(']');
     }
-    fputs(", \"help\": ", stdout);
+    printf(", \"compiled\": %s, \"help\": ", option->compiled ? "true" : "false");
     cli_json_string(option->help);
     putchar('}');
 }
