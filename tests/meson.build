@@ -25,7 +25,6 @@ public_tests = [
   'denoise',
   'format',
   'measure',
-  'nlmeans',
   'parse',
   'select',
 ]
@@ -33,6 +32,7 @@ internal_tests = [
   'cuda',
   'fusion',
   'generated',
+  'nlmeans',
 ]
 
 foreach name : public_tests + internal_tests

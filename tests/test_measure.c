@@ -110,8 +110,9 @@ static void every_size(void **state)
 static void every_format(void **state)
 {
     static const pxf_format few[] = {PXF_FORMAT_BGR0, PXF_FORMAT_GRAY16, PXF_FORMAT_RGBPF16};
-    for (int i = 0; i < (test_emulated() ? COUNT(few) : PXF_FORMAT_COUNT - 1); i++)
-        expect_all(*state, test_emulated() ? few[i] : (pxf_format)(i + 1), 151, 67);
+    const bool thin = test_emulated();
+    for (int i = 0; i < (thin ? COUNT(few) : PXF_FORMAT_COUNT - 1); i++)
+        expect_all(*state, thin ? few[i] : (pxf_format)(i + 1), 151, 67);
 }
 
 static void nan_is_left_out_but_differs(void **state)

@@ -1,6 +1,8 @@
 /* nlmeans against a plain reference in double precision. */
 #include "support.h"
 
+#include "cuda/device.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -164,6 +166,23 @@ static void every_patch_and_search(void **state)
     }
 }
 
+/* A card with little shared memory gets other kernels: fewer warps, and more rounds. */
+static void a_small_card(void **state)
+{
+    if (((pxf_context *)*state)->device->host_memory)
+        skip();
+    pxf_context *context;
+    OK(pxf_context_create(&(pxf_context_options){.device = test_device()}, &context));
+    pxf_card *card = &context->device->cuda->card;
+    card->shared_per_block = card->shared_per_multiprocessor = 64 << 10;
+    card->threads_per_multiprocessor = 1024;
+    card->multiprocessors = 2;
+    expect_noisy(context, PXF_FORMAT_RGB24, 140, 30, (settings){15, 7, 15, 0});
+    expect_noisy(context, PXF_FORMAT_RGBA, 140, 12, (settings){15, 15, 9, 0});
+    expect_noisy(context, PXF_FORMAT_GRAY, 20, 1100, (settings){15, 3, 3, 0});
+    pxf_context_destroy(context);
+}
+
 static void every_strength(void **state)
 {
     static const double strengths[] = {0.01, 0.3, 2, 60, 1000};
@@ -298,6 +317,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_size),
         cmocka_unit_test(every_format),
         cmocka_unit_test(every_patch_and_search),
+        cmocka_unit_test(a_small_card),
         cmocka_unit_test(every_strength),
         cmocka_unit_test(highlights_leave_no_trail),
         cmocka_unit_test(nan_stays_local),

@@ -184,7 +184,7 @@ static void map_task(void *data, int64_t band, void *scratch PXF_UNUSED)
     pxf_channel out = job->views[1].channel;
     out.buffer = 0;
     _Alignas(64) float values[PIECE];
-    _Alignas(64) int levels[PIECE];
+    _Alignas(64) int levels[PIECE] = {0};
     for (pxf_box piece = {0}; next_piece(job, band, &piece);) {
         read_bins(job, &piece, values, levels);
         for (int x = 0, width = piece.width; x < width; x++)

@@ -39,6 +39,17 @@ PXF_FN unsigned short narrow_to_half(float wide)
 #endif
 }
 
+// pxf_mirror(), in fewer instructions, for an index that is never far outside.
+PXF_FN int mirror_near(int i, int size)
+{
+    const int period = max(2 * size - 2, 1);
+    i = abs(i);
+#pragma unroll 1
+    while (i >= size)
+        i = abs(period - i);
+    return i;
+}
+
 PXF_FN char *row_of(const pxf_cuda_channel &channel, int y)
 {
     return channel.data + y * channel.pitch;

@@ -24,7 +24,7 @@ enum {
 typedef struct design {
     int planes, patch, search, frames;
     bool exact, mutual;
-    int columns, group, depth, layers, warps, blocks, fetchers, collectors, row;
+    int columns, group, depth, layers, warps, blocks, fetchers, collectors, row, slack;
     int rounds, tile_width, shared_bytes;
     double cost;
 } design;
@@ -56,7 +56,8 @@ static int largest_group(const design *d)
 {
     int resident = PXF_DIVIDE_UP(d->warps * d->blocks, SCHEDULERS);
     int registers = PXF_MIN(SCHEDULER_REGISTERS / resident / 8 * 8, 255);
-    int rows = PATCH_RING_TAPS(d->patch, 1) + PATCH_RING_TAPS(d->patch, d->depth) * d->layers;
+    int rows =
+        PATCH_RING_TAPS(d->patch, 1, d->slack) + PATCH_RING_TAPS(d->patch, d->depth, d->slack) * d->layers;
     int fetched = rows * d->planes * (d->columns / d->fetchers + 1);
     registers -= d->columns * (4 * d->planes + 2) + fetched + (d->mutual ? 36 : 26);
     if (registers < d->search * d->columns || d->depth < vertical_offsets(d) || d->layers < d->frames)
@@ -66,7 +67,8 @@ static int largest_group(const design *d)
 
 static int ring_rows(const design *d, int height)
 {
-    return PATCH_RING_TAPS(d->patch, height) * PATCH_RING_SLOTS(d->patch, height) * d->planes;
+    const int taps = PATCH_RING_TAPS(d->patch, height, d->slack);
+    return taps * PATCH_RING_SLOTS(d->patch, height, taps) * d->planes;
 }
 
 static void lay_out_shared_memory(design *d)
@@ -95,11 +97,11 @@ static design complete(const pxf_card *card, design d)
         d.warps = PXF_ROUND_UP(d.warps, SCHEDULERS);
     d.collectors = PXF_MIN(PXF_MAX(d.warps / 2, 1), 4);
     d.fetchers = PXF_MIN(PXF_MAX(d.warps - d.collectors, 1), d.columns == 8 ? 3 : 5);
-    if (d.warps > MAX_WARPS || 32 * d.warps * d.blocks > card->threads_per_multiprocessor ||
-        largest_group(&d) < 1)
+    if (d.warps > MAX_WARPS || 32 * d.warps * d.blocks > card->threads_per_multiprocessor)
         return d;
 
-    int groups = PXF_DIVIDE_UP(d.search, largest_group(&d)), reach = d.search / 2;
+    const int fitting = largest_group(&d), groups = PXF_DIVIDE_UP(d.search, PXF_MAX(fitting, 1)),
+              reach = d.search / 2;
     d.group = PXF_DIVIDE_UP(d.search, groups);
     d.rounds = groups * PXF_DIVIDE_UP(vertical_offsets(&d), d.depth) * (d.frames / d.layers);
     d.tile_width =
@@ -112,6 +114,7 @@ static design complete(const pxf_card *card, design d)
     /* Few warps leave latency unhidden; many blocks make tiles short, and their first rows count for more. */
     int resident = PXF_DIVIDE_UP(d.warps * d.blocks, SCHEDULERS);
     double step = d.group * d.columns * instructions(&d) + 100 + 15 * d.columns;
+    step *= fitting < 1 ? 4 : 1; /* its registers spill */
     d.cost = d.rounds * step * (resident + 0.6) / d.blocks * (1 + 0.02 * d.blocks * d.columns) / d.tile_width;
     return d;
 }
@@ -125,16 +128,8 @@ static bool can_be_exact(const pxf_pass *pass)
     return pass->stage.constants[NLMEANS_PATCH] * pass->stage.outputs * 255 * 255 < 1 << 24;
 }
 
-static design choose_design(const pxf_card *card, const pxf_pass *pass)
+static design cheapest(const pxf_card *card, design d)
 {
-    const int *constants = pass->stage.constants;
-    design d = {.planes = pass->stage.outputs,
-                .patch = constants[NLMEANS_PATCH],
-                .search = constants[NLMEANS_SEARCH],
-                .frames = constants[NLMEANS_FRAMES],
-                .exact = can_be_exact(pass),
-                .mutual = constants[NLMEANS_FRAMES] == 1,
-                .cost = INFINITY};
     design best = d;
     const int offsets = vertical_offsets(&d);
     for (d.layers = 1; d.layers <= d.frames; d.layers += 2)
@@ -151,6 +146,22 @@ static design choose_design(const pxf_card *card, const pxf_pass *pass)
     return best;
 }
 
+static design choose_design(const pxf_card *card, const pxf_pass *pass)
+{
+    const int *constants = pass->stage.constants;
+    design d = {.planes = pass->stage.outputs,
+                .patch = constants[NLMEANS_PATCH],
+                .search = constants[NLMEANS_SEARCH],
+                .frames = constants[NLMEANS_FRAMES],
+                .exact = can_be_exact(pass),
+                .mutual = constants[NLMEANS_FRAMES] == 1,
+                .slack = 12,
+                .cost = INFINITY};
+    const design best = cheapest(card, d);
+    d.slack = 0;
+    return isinf(best.cost) ? cheapest(card, d) : best;
+}
+
 static void patch_source(const pxf_card *card, const pxf_pass *pass, pxf_text *source)
 {
     const design d = choose_design(card, pass);
@@ -160,10 +171,10 @@ static void patch_source(const pxf_card *card, const pxf_pass *pass, pxf_text *s
         const char *name;
         int value;
     } constants[] = {
-        {"PLANES", d.planes},     {"PATCH", d.patch},           {"SEARCH", d.search}, {"FRAMES", d.frames},
-        {"EXACT", d.exact},       {"COLUMNS", d.columns},       {"GROUP", d.group},   {"DEPTH", d.depth},
-        {"LAYERS", d.layers},     {"WARPS", d.warps},           {"BLOCKS", d.blocks}, {"ROW", d.row},
-        {"FETCHERS", d.fetchers}, {"COLLECTORS", d.collectors},
+        {"PLANES", d.planes}, {"PATCH", d.patch},       {"SEARCH", d.search},         {"FRAMES", d.frames},
+        {"EXACT", d.exact},   {"COLUMNS", d.columns},   {"GROUP", d.group},           {"DEPTH", d.depth},
+        {"LAYERS", d.layers}, {"WARPS", d.warps},       {"BLOCKS", d.blocks},         {"ROW", d.row},
+        {"SLACK", d.slack},   {"FETCHERS", d.fetchers}, {"COLLECTORS", d.collectors},
     };
     pxf_cuda_print_channels(pass, source);
     for (int i = 0; i < PXF_COUNT(constants); i++)
@@ -180,7 +191,7 @@ static int choose_tile_height(const pxf_card *card, const design *d, int across,
     const int wave = card->multiprocessors * d->blocks,
               lead = d->patch / 2 + (d->mutual ? d->search / 2 : 0) + 2;
     const int fewest = (int)PXF_DIVIDE_UP((int64_t)across * PXF_DIVIDE_UP(height, MAX_TILE_HEIGHT), wave);
-    int best = 0;
+    int best = MIN_TILE_HEIGHT;
     int64_t least = INT64_MAX;
     for (int waves = fewest; waves < fewest + 6; waves++) {
         int64_t down = (int64_t)waves * wave / across;
@@ -220,7 +231,7 @@ static pxf_status patch_run(pxf_device *device, pxf_program *program, const pxf_
     const pxf_card *card = pxf_cuda_card(device);
     const design d = choose_design(card, pass);
     const int width = pass->stage.width, height = pass->stage.height;
-    if (isinf(d.cost))
+    if (isinf(d.cost) || d.tile_width < 1)
         return pxf_fail(PXF_ERROR_LIMIT,
                         "nlmeans: this card has too little shared memory for patch=%d, search=%d", d.patch,
                         d.search);

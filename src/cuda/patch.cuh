@@ -15,7 +15,7 @@
 //   FETCHERS, COLLECTORS
 //                   the first warps also fetch rows, and the last hand in results. Both jobs wait on latency,
 //                   so they come at different times in a step, when the other warps have arithmetic to do
-//   ROW             floats that a row takes in shared memory
+//   ROW, SLACK      floats that a row takes in shared memory; see PATCH_RING_TAPS
 #pragma once
 
 #include "cuda/channel.cuh"
@@ -85,7 +85,8 @@ PXF_FN constexpr int lag(int tap)
 // each tap. Rows count from the first to enter.
 template <int HEIGHT, int CHANNELS>
 struct Ring {
-    static constexpr int TAPS = PATCH_RING_TAPS(PATCH, HEIGHT), SLOTS = PATCH_RING_SLOTS(PATCH, HEIGHT);
+    static constexpr int TAPS = PATCH_RING_TAPS(PATCH, HEIGHT, SLACK),
+                         SLOTS = PATCH_RING_SLOTS(PATCH, HEIGHT, TAPS);
     static constexpr int FLOATS = TAPS * SLOTS * CHANNELS * ROW;
     static constexpr int LOADS = (SPAN + MOVE + 32 * FETCHERS - 1) / (32 * FETCHERS);
 
@@ -98,7 +99,8 @@ struct Ring {
     {
         PXF_UNROLL
         for (int l = 0; l < LOADS; l++)
-            column[l] = pxf_mirror(x + min(l * 32 * FETCHERS + (int)threadIdx.x, SPAN + MOVE), a.in[0].width);
+            column[l] =
+                mirror_near(x + min(l * 32 * FETCHERS + (int)threadIdx.x, SPAN + MOVE), a.in[0].width);
     }
     __device__ __forceinline__ float *row(int tap, unsigned index, int channel = 0) const
     {
@@ -110,7 +112,7 @@ struct Ring {
     {
         PXF_UNROLL
         for (int tap = 0; tap < TAPS; tap++) {
-            const int y = pxf_mirror(top + index - lag(tap), a.in[0].height);
+            const int y = mirror_near(top + index - lag(tap), a.in[0].height);
             PXF_UNROLL
             for (int c = 0; c < CHANNELS; c++) {
                 const Layout layout = in_layout(first_channel + c);
@@ -132,19 +134,6 @@ struct Ring {
             if (l < LOADS - 1 || at < SPAN + MOVE)
                 row(tap, index, c)[place(at)] = value;
         }
-    }
-    // Asks the cache for the rows of the first steps, which are too short to hide a fetch from memory.
-    __device__ __forceinline__ void warm(const pxf_patch_launch &a, int left) const
-    {
-#if PXF_ON_GPU
-        const int x = min(max(left + (int)threadIdx.x % 32 * COLUMNS, 0), a.in[0].width - 1);
-#pragma unroll 1
-        for (unsigned k = threadIdx.x / 32; k < (HEIGHT + PATCH + 1) * CHANNELS; k += WARPS) {
-            const int c = first_channel + k % CHANNELS, y = pxf_mirror(top + k / CHANNELS, a.in[0].height);
-            const char *at = row_of(a.in[c], y) + x * in_layout(c).step * sample_bytes(in_layout(c).sample);
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
-        }
-#endif
     }
     // Puts the rows of the first step, and fetches one more.
     __device__ __forceinline__ void prime(const pxf_patch_launch &a)
@@ -414,7 +403,6 @@ PXF_FN void march(const pxf_patch_launch &a, const Tile &tile, const Round &roun
 
     OwnRing own(a, shared, 0, left - OWN_MOVE, start + HALF_PATCH);
     OtherRing other(a, shared + OwnRing::FLOATS, round.frame, left + round.dx, start + HALF_PATCH + round.dy);
-    other.warm(a, left + round.dx);
     __syncthreads();
 #pragma unroll 1
     for (int i = threadIdx.x; i < FLOATS / 4; i += THREADS)

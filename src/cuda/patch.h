@@ -12,6 +12,7 @@ typedef struct pxf_patch_launch {
     pxf_cuda_channel in[60]; /* [frame][plane] */
 } pxf_patch_launch;
 
-/* The rings of rows that serve `height` neighbouring patches, and the rows of each. */
-#define PATCH_RING_TAPS(patch, height) ((patch) > 2 * (height) + 14 ? 3 : 1)
-#define PATCH_RING_SLOTS(patch, height) ((height) + 1 + (PATCH_RING_TAPS(patch, height) == 1 ? (patch) : 0))
+/* The rings of rows that serve `height` neighbouring patches, and the rows of each. One ring spares fetches,
+ * and is used unless it takes over `slack` rows more than three would. */
+#define PATCH_RING_TAPS(patch, height, slack) ((patch) > 2 * (height) + 2 + (slack) ? 3 : 1)
+#define PATCH_RING_SLOTS(patch, height, taps) ((height) + 1 + ((taps) == 1 ? (patch) : 0))

@@ -86,13 +86,7 @@ struct Selection {
 
     __device__ __forceinline__ const char *source(int line) const
     {
-        // pxf_mirror(), in fewer instructions for rows that are never far outside.
-        const int height = run.in[0].height, period = max(2 * height - 2, 1);
-        int y = abs(top - RADIUS + line);
-#pragma unroll 1
-        while (y >= height)
-            y = abs(period - y);
-        return row_of(run.in[0], y);
+        return row_of(run.in[0], mirror_near(top - RADIUS + line, run.in[0].height));
     }
 
     // Stages the whole chunks of the tile that lie before sample `end`.
