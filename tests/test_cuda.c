@@ -58,9 +58,9 @@ static void the_callers_context_is_adopted_or_left_alone(void **state)
     void *library = pxf_library_open("libcuda.so.1");
     CUresult (*create)(CUcontext *, unsigned, CUdevice) = pxf_library_symbol(library, "cuCtxCreate_v2");
     CUresult (*destroy)(CUcontext) = pxf_library_symbol(library, "cuCtxDestroy_v2");
-    CUcontext own, current;
-    CUstream stream;
-    CUdeviceptr memory;
+    CUcontext own = NULL, current = NULL;
+    CUstream stream = NULL;
+    CUdeviceptr memory = 0;
     assert_int_equal(create(&own, 0, 0) || driver.cuStreamCreate(&stream, 1) ||
                          driver.cuMemAlloc(&memory, 1) || driver.cuMemsetD8Async(memory, 21, 1, stream),
                      0);

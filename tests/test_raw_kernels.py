@@ -102,7 +102,8 @@ def test_save_writes_a_buffer(apply, device):
 
 def test_files_as_people_save_them(apply, device):
     Path("my $dir").mkdir()
-    header = "#pragma once\r\n// caf\u00e9\r\n#include <deep.h>\r\n__device__ int step() { return STEP + DEEP; }\r\n"
+    header = "#pragma once\r\n// caf\u00e9\r\n#include <deep.h>\r\n"
+    header += "__device__ int step() { return STEP + DEEP; }\r\n"
     Path("my $dir/step.h").write_text(header, encoding="utf-16")
     Path("my $dir/deep.h").write_text("#define DEEP 2")
     source = '#include "my $dir/step.h"\n/*\n#include "k.cu"\n*/\n # include "my $dir/step.h" // again\n'
@@ -120,7 +121,8 @@ def test_the_usual_includes_need_only_nvrtc(pixfuse):
         + """__global__ void k(uint8_t *p, std::int64_t n, __half h, cudaPitchedPtr q) {
             cooperative_groups::this_thread_block().sync();
             assert(n < INT_MAX);
-            printf("%f", std::sqrt(M_PI) + fminf(FLT_MAX, INFINITY) + NAN + __half2float(h) + UINT8_MAX + q.pitch);
+            printf("%f", std::sqrt(M_PI) + fminf(FLT_MAX, INFINITY) + NAN);
+            *p = __half2float(h) + UINT8_MAX + q.pitch;
         }"""
     )
     without = {**os.environ, "PIXFUSE_NVCC": "none", "PIXFUSE_CXX": "none"}
