@@ -3,11 +3,12 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool holds_filters(const char *path)
 {
     const char *dot = strrchr(path, '.');
-    return dot && strcmp(dot, ".c") == 0;
+    return dot && strcasecmp(dot, ".c") == 0;
 }
 
 static pxf_status load_modules(pxf_context *context, const pxf_module_file *files, int count,
