@@ -113,7 +113,7 @@ def premultiply(frame, wanted=True):
     if not frame.alpha or frame.premultiplied == wanted:
         return frame
     alpha = frame.alpha[0] / 255
-    factor = alpha if wanted else np.divide(1, alpha, np.zeros_like(alpha), where=alpha > 1e-5)
+    factor = alpha if wanted else np.divide(1, alpha, np.zeros_like(alpha), where=alpha > 4e-6)
     return frame.with_colors([plane * factor for plane in frame.colors], premultiplied=wanted)
 
 

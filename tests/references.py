@@ -34,10 +34,8 @@ def squared_distances(radius):
 
 
 def kernel_matrix(size, weights):
-    matrix, rows = np.zeros((size, size)), np.arange(size)
-    for offset, weight in enumerate(weights, -(len(weights) // 2)):
-        matrix[rows, inside(rows + offset, size)] += weight
-    return matrix / sum(weights)
+    offsets = np.arange(len(weights)) - len(weights) // 2
+    return np.array([np.bincount(inside(row + offsets, size), weights, size) for row in range(size)]) / np.sum(weights)
 
 
 def separable(frame, weights_for_step):
@@ -51,13 +49,13 @@ def separable(frame, weights_for_step):
 def gaussian(frame, sigma=1):
     def weights(step):
         radius = math.ceil(3 * sigma / step)
-        return np.exp(-0.5 * (np.arange(-radius, radius + 1) * step / sigma) ** 2) if sigma else [1]
+        return np.exp(-0.5 * (np.arange(-radius, radius + 1) * step / sigma) ** 2)
 
-    return separable(frame, weights)
+    return separable(frame, weights) if sigma else frame
 
 
 def box(frame, radius=1):
-    return separable(frame, lambda step: [1] * (2 * radius + 1))
+    return separable(frame, lambda step: [1] * (2 * radius + 1)) if radius else frame
 
 
 def unsharp(frame, sigma=1, amount=1, threshold=0):
@@ -179,7 +177,7 @@ def adjust(frame, brightness=0, contrast=1, saturation=1, gamma=1):
         return (luma + (rgb - luma) * saturation - 127.5) * contrast + 127.5 + brightness
 
     frame = in_rgb(frame, linear)
-    return frame if gamma == 1 else tone(frame, lambda v: np.where(v > 0, 255 * abs(v / 255) ** (1 / gamma), v))
+    return frame if gamma == 1 else tone(frame, lambda v: np.where(v > 5e-4, 255 * abs(v / 255) ** (1 / gamma), v))
 
 
 def threshold(frame, level=127.5):
@@ -194,15 +192,18 @@ def format(frame, name=None, **wanted):
         tags.pop("range", None)
     if form.family == "rgb" and frame.family != "rgb":
         frame = replace(frame, **wanted)
+    if form.family == "rgb":
+        wanted = {tag: value for tag, value in wanted.items() if tag == "matrix"}
     frame = replace(frame, format=name or frame.format, tags=tags | wanted)
     return convert(frame, form.channels, form.sub, **resolved(frame.format, frame.size, frame.tags))
 
 
 def normalize(frame, mean, std):
-    gray = frame.channels == "y" and np.size(mean) == np.size(std) == 1
+    gray = describe(frame.format).channels == "y" and np.size(mean) == np.size(std) == 1
     planar = {"rgbp": "rgbpf32", "rgbpf16": "rgbpf16", "rgbpf32": "rgbpf32"}
     name = "grayf32" if gray else "rgbaf32" if frame.alpha else planar.get(frame.format, "rgbf32")
-    frame = replace(to_family(frame, describe(name).family), format=name, tags={})
+    tags = {tag: value for tag, value in frame.tags.items() if tag not in ("range", "alpha", "bits")}
+    frame = replace(to_family(frame, describe(name).family), format=name, tags=tags)
     terms = zip(frame.colors, np.resize(mean, 3), np.resize(std, 3), strict=False)
     return frame.with_colors([(plane - 255 * m) / s for plane, m, s in terms])
 
@@ -255,7 +256,7 @@ def tonemap(frame, peak=1000, transfer=None):
     over = (2 * most - 1).clip(0, top)
     light *= (1 + over * (1 + over / top**2) / (1 + over)) / 2 / most
     tags = frame.tags | {"matrix": "bt709", "transfer": 1, "primaries": 1}
-    return frame.with_colors(255 * np.minimum(light ** (1 / 2.4), 64 * light), tags=tags)
+    return frame.with_colors(255 * np.minimum(light ** (1 / 2.4), 64 * light), matrix="bt709", tags=tags)
 
 
 # ---- Geometry ----
@@ -298,7 +299,7 @@ def resample(frame, start, length, size, method):
 
 
 def resize(frame, width=None, height=None, method="lanczos", fit="stretch", color=None):
-    old, sub = np.array(frame.size, float), np.array(frame.sub)
+    old, sub = np.array(frame.size, float), np.array(describe(frame.format).sub)
     scales = [new / side for new, side in zip((width, height), old, strict=True) if new]
 
     def in_proportion(scale):
@@ -311,7 +312,7 @@ def resize(frame, width=None, height=None, method="lanczos", fit="stretch", colo
     if fit == "crop" and len(scales) == 2:
         length = np.where(scales == max(scales), old, canvas / max(scales))
     frame = resample(frame if method == "nearest" else premultiply(frame), (old - length) / 2, length, size, method)
-    return pad(frame, *canvas, color=color)
+    return pad(frame, *canvas, *map(centred, canvas - size, sub), color=color)
 
 
 def crop(frame, x=None, y=None, width=None, height=None):

@@ -141,6 +141,12 @@ def test_values_between_stages_are_neither_rounded_nor_clamped(run):
     assert first(run("adjust(brightness=510)", flat("grayf32", 1, 1, [0.5]))) == [2.5]
 
 
+def test_a_steep_gamma_keeps_black(device, run):
+    for name, matrix in thinned(device, itertools.product(["nv12", "p010"], ["bt601", "bt709", "bt2020"]), 1):
+        black = run("", flat("rgb24", 4, 4, (0, 0, 0)), into=name, matrix=matrix)
+        assert not run("gaussian | adjust(gamma=6) | format(rgb48)", black).array().any()
+
+
 def test_an_empty_chain_changes_no_code(device, run):
     for name in thinned(device, FORMATS):
         picture = textured(name, 19, 7)

@@ -5,6 +5,7 @@ PIXFUSE_TEST_FORMATS sets how many, and PIXFUSE_TEST_SHARD=I/N takes a share of 
 """
 
 import os
+import random
 from dataclasses import replace
 
 import frames
@@ -190,31 +191,93 @@ def all_cases():
     return [pytest.param(n, *case, id=f"{case[0]}-{case[1]}") for n, case in enumerate(cases)][share::shares]
 
 
+def fitted(options, size):
+    return {key: value(*size) if callable(value) else value for key, value in options.items()}
+
+
+def second_picture(turn, size, first):
+    """Of the first's siting: test_pixels.py has the moves from one to another."""
+    name = SECOND_FORMATS[turn % len(SECOND_FORMATS)]
+    return textured(name, *size, 99, **tags_for(name, turn // 2, [first.tags.get("siting", "left")]))
+
+
+def check(device, text, function, options, pictures, turn):
+    got = context(device).run(text, *pictures, layout=LAYOUTS[turn % 4])
+    inputs = " and ".join(f"{p.format}:{p.size[0]}x{p.size[1]} {p.tags}" for p in pictures)
+    assert_matches(got, function, options, pictures, f"'{text[:400]}' on {inputs}")
+
+
 @pytest.mark.parametrize(("number", "name", "index"), all_cases())
 def test_filter_matches_its_reference(device, number, name, index):
     usual = {"cpu": len(FORMATS), "emulate": int(index == 0)}.get(device, 3)
-    count = int(os.environ.get("PIXFUSE_TEST_FORMATS", usual))
-    for turn in range(number, number + count):
+    for turn in range(number, number + int(os.environ.get("PIXFUSE_TEST_FORMATS", usual))):
         format = FORMATS[turn * 7 % len(FORMATS)]
-        for size in (
-            (SIZES[0], SIZES[1 + turn % 6])
-            if device == "cpu"
-            else (SIZES[turn % 2 * 2], SIZES[turn % 7])[: 1 + (device != "emulate")]
-        ):
-            options = {
-                key: value(*size) if callable(value) else value for key, value in CASES[name][index].items()
-            }
-            pictures = [textured(format, *size, turn, **tags_for(format, turn + number))]
+        for size in [SIZES[0], SIZES[1 + turn % 6]][: 1 if device == "emulate" else 2]:
+            options, tags = fitted(CASES[name][index], size), tags_for(format, turn + number)
+            if name == "tonemap":
+                tags |= [{}, {"transfer": 16, "primaries": 12}, {"transfer": 18, "primaries": 1}][turn % 3]
+            pictures = [textured(format, *size, turn, **tags)]
             if "image" in options:
-                other = SECOND_FORMATS[(turn + index) % len(SECOND_FORMATS)]
-                tags = tags_for(other, turn // 2, [pictures[0].tags.get("siting", "left")])
-                pictures.append(textured(other, *((9, 14) if name == "overlay" else size), 99, **tags))
-            text = stage(name, options)
-            got = context(device).run(text, *pictures, layout=LAYOUTS[turn % 4])
-            what = f"'{text}' on " + " and ".join(
-                f"{p.format}:{p.size[0]}x{p.size[1]} {p.tags}" for p in pictures
-            )
-            assert_matches(got, getattr(references, name), options, pictures, what)
+                pictures.append(second_picture(turn + index, (9, 14) if name == "overlay" else size, *pictures))
+            check(device, stage(name, options), getattr(references, name), options, pictures, turn)
+
+
+EXTREMES = [
+    ("bilateral", {"radius": 64, "sigma_space": 50}, "rgba", (11, 7)),
+    ("bilateral", {"sigma_color": 0.01, "sigma_space": 0.01}, "rgb24", (37, 23)),
+    ("box", {"radius": 16384}, "nv12", (300, 70)),
+    ("convolve", {"kernel": tuple(i % 7 for i in range(129 * 129))}, "rgb24", (11, 7)),
+    ("gaussian", {"sigma": 5000}, "nv12", (700, 70)),
+    ("gaussian", {"sigma": 0.002}, "nv12", (37, 23)),
+    ("knn", {"radius": 32, "noise": 10}, "rgba", (11, 7)),
+    ("pad", {"x": 700, "y": 300, "border": "mirror"}, "nv12", (5, 3)),
+    ("resize", {"width": 1, "height": 1}, "rgba", (3000, 300)),
+    ("resize", {"width": 2, "height": 900}, "nv12", (2500, 3)),
+    ("resize", {"width": 3000, "height": 100}, "rgb24", (3, 2)),
+    ("rotate", {"degrees": 999999}, "rgb24", (37, 23)),
+    ("warp", {"matrix": (0.001, 0, 0, 0, 0.002, 0)}, "gray", (37, 23)),
+    ("warp", {"matrix": (1, 0, 1e9, 0, 1, -1e9), "color": 77}, "gray", (37, 23)),
+]
+
+
+@pytest.mark.parametrize(("name", "options", "format", "size"), EXTREMES, ids=[row[0] for row in EXTREMES])
+def test_the_ends_of_the_ranges(device, name, options, format, size):
+    check(device, stage(name, options), getattr(references, name), options, [textured(format, *size)], 0)
+
+
+def test_the_longest_chain(device):
+    stages = [("blend", {"image": "in1", "amount": 0.01}), ("adjust", {"saturation": 1.001}), ("box", {"radius": 1}), ("flip", {})] * 64
+    pictures = [textured("gray", 37, 23, seed) for seed in (0, 1)]
+    check(device, " | ".join(stage(*each) for each in stages), in_turn(stages), {"image": "in1"}, pictures, 0)
+
+
+def in_turn(stages):
+    def chain(frame, image):
+        for name, options in stages:
+            frame = getattr(references, name)(frame, **(options | ({"image": image} if "image" in options else {})))
+        return frame
+
+    return chain
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_stage_takes_what_any_other_leaves(seed):
+    """Frames pass between stages in many states: premultiplied, in RGB on their way to YUV, and so on."""
+    draw = random.Random(seed)
+    for turn in range(120):
+        format = draw.choice(FORMATS)
+        pictures = [textured(format, *draw.choice([(19, 13), (16, 12)]), turn, **tags_for(format, turn, ["left"]))]
+        pictures.append(second_picture(turn, pictures[0].size, *pictures))
+        stages = []
+        while len(stages) < 3:
+            size = in_turn(stages)(*map(frames.load, pictures)).size
+            name = draw.choice(list(CASES))
+            options = fitted(draw.choice(CASES[name]), size)
+            wide = max(options.get("sigma", 0), options.get("radius", 0)) > 8
+            if not wide and (name not in ("blend", "split") or size == pictures[0].size):
+                stages.append((name, options))
+        text = " | ".join(stage(*each) for each in stages)
+        check("cpu", text, in_turn(stages), {"image": "in1"}, pictures, turn)
 
 
 def test_every_filter_and_option_has_a_case():
