@@ -55,7 +55,7 @@ def gaussian(frame, sigma=1):
 
 
 def box(frame, radius=1):
-    return separable(frame, lambda step: [1] * (2 * radius + 1)) if radius else frame
+    return separable(frame, lambda step: np.ones(2 * radius + 1)) if radius else frame
 
 
 def unsharp(frame, sigma=1, amount=1, threshold=0):
