@@ -21,6 +21,14 @@ static inline int pxf_sample_bytes(pxf_sample sample)
     return sample == PXF_SAMPLE_U8 ? 1 : sample == PXF_SAMPLE_F32 ? 4 : 2;
 }
 
+/* What a store multiplies by. White is a whole code from 8 bits up, and ties round as they should only if it
+ * is exact. */
+static inline float pxf_channel_white(const pxf_channel *channel)
+{
+    const float white = 1 / channel->scale;
+    return channel->max >= 255 ? (float)(int)(white + 0.5f) : white;
+}
+
 /* The rest take a `desc` that pxf_image_layout() has accepted. */
 pxf_channel pxf_channel_of(const pxf_image_desc *desc, int channel);
 void pxf_channel_size(const pxf_image_desc *desc, int channel, int *width, int *height);

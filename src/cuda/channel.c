@@ -17,8 +17,8 @@ pxf_cuda_channel pxf_cuda_reader(const pxf_channel *channel, const pxf_binding *
 pxf_cuda_channel pxf_cuda_writer(const pxf_channel *channel, const pxf_binding *at)
 {
     pxf_cuda_channel writer = pxf_cuda_reader(channel, at);
-    writer.scale = 1 / channel->scale;
-    writer.bias = -channel->bias / channel->scale;
+    writer.scale = pxf_channel_white(channel);
+    writer.bias = -channel->bias * writer.scale;
     return writer;
 }
 

@@ -42,14 +42,6 @@ PXF_FN float nlmeans_gain(float h, int patch, int planes)
     return 255 * pxf_sqrt(nlmeans_rate(h, patch, planes) / NLMEANS_BOUNDED_RATE);
 }
 
-#if !PXF_ON_GPU
-/* The bits of the lesser of two floats that are not negative. As integers, it is one instruction. */
-PXF_FN unsigned nlmeans_limit(float x, float limit)
-{
-    return pxf_bits(x) < pxf_bits(limit) ? pxf_bits(x) : pxf_bits(limit);
-}
-#endif
-
 /* The bounded form: a pixel's share, from its difference in each plane. A NaN's is 0. */
 PXF_FN float nlmeans_share(const float *difference, int planes)
 {
@@ -60,21 +52,14 @@ PXF_FN float nlmeans_share(const float *difference, int planes)
 #if PXF_ON_GPU
     return __saturatef(square);
 #else
-    return pxf_from_bits(nlmeans_limit(square, 1) & (square == square ? ~0u : 0));
+    /* As integers, the minimum is one instruction. */
+    const unsigned limited = pxf_bits(square) < pxf_bits(1) ? pxf_bits(square) : pxf_bits(1);
+    return pxf_from_bits(limited & (square == square ? ~0u : 0));
 #endif
 }
 
 /* `halvings` is a patch's sum times the rate. Rounding can leave it just below zero. */
 PXF_FN float nlmeans_weight(float halvings)
 {
-#if PXF_ON_GPU
-    return pxf_exp2(-pxf_abs(halvings));
-#else
-    /* Half of pxf_exp2()'s work, for a narrower range and an error of 3e-6. */
-    const float shifter = 12582912.0f + 127, x = pxf_from_bits(nlmeans_limit(pxf_abs(halvings), 127));
-    const float shifted = shifter - x, f = (shifter - shifted) - x;
-    const float p =
-        pxf_fma(pxf_fma(pxf_fma(9.582853e-3f, f, 5.590642e-2f), f, 2.402410e-1f), f, 6.931242e-1f);
-    return pxf_fma(p, f, 1) * pxf_from_bits(pxf_bits(shifted) << 23);
-#endif
+    return pxf_fade(pxf_abs(halvings));
 }
