@@ -41,6 +41,8 @@ struct Area {
     bool fast;
 };
 
+using Pixel = Area<1, 1, INSIDE>;
+
 template <class A>
 PXF_FN int row_index(A at, int j, int height)
 {
@@ -100,24 +102,29 @@ PXF_FN void load_shifted(const char *from, Row &row)
         row.w[k] = __byte_perm(words[k], words[k + 1], 0x3210 + 0x1111 * past);
 }
 
-template <class F, int N>
+template <bool CLAMPS, class F, int N>
 PXF_FN void load_samples(const char *line, int x, int width, Words<F, N> &row)
 {
     using Row = Words<F, N>;
     row = {};
     PXF_EACH (i, N) {
-        const char *pixel = line + min(max(x + i, 0), width - 1) * (F::STEP * Row::SIZE);
+        const char *pixel =
+            line + ((long long)(CLAMPS ? min(max(x + i, 0), width - 1) : x) + (CLAMPS ? 0 : i)) *
+                       (F::STEP * Row::SIZE);
         PXF_EACH (c, F::COUNT) {
             const int index = i * F::STEP + F::offset(c);
-            row.w[index / Row::PER_WORD] |= load_raw(F::SAMPLE, pixel, F::offset(c))
-                                            << index % Row::PER_WORD * 8 * Row::SIZE;
+            const char *sample = pixel + F::offset(c) * Row::SIZE;
+            const unsigned raw = Row::SIZE == 1   ? *(const unsigned char *)sample
+                                 : Row::SIZE == 2 ? *(const unsigned short *)sample
+                                                  : *(const unsigned *)sample;
+            row.w[index / Row::PER_WORD] |= raw << index % Row::PER_WORD * 8 * Row::SIZE;
         }
     }
 }
 
 // An integer goes into the mantissa of 2^23, and the multiplication takes that away again, exactly. The GPU's
-// own conversion runs at an eighth of the speed.
-template <class F, int N>
+// own conversion runs at an eighth of the speed. For AS_CODES, see Sum.
+template <bool AS_CODES, class F, int N>
 PXF_FN float unpack(const Words<F, N> &row, int i, int c)
 {
     using Row = Words<F, N>;
@@ -126,8 +133,13 @@ PXF_FN float unpack(const Words<F, N> &row, int i, int c)
     if (F::SAMPLE >= SAMPLE_F16)
         return F::SAMPLE == SAMPLE_F32 ? pxf_from_bits(word)
                                        : widen_half((unsigned short)(word >> 16 * part));
-    unsigned bits = __byte_perm(word, 0x4b000000, Row::SIZE == 1 ? 0x7440 + part : 0x7410 + 0x22 * part);
+    constexpr unsigned EXPONENT = AS_CODES ? 0 : 0x4b000000;
+    unsigned bits = Row::PER_WORD == 1
+                        ? word | EXPONENT
+                        : __byte_perm(word, EXPONENT, Row::SIZE == 1 ? 0x7440 + part : 0x7410 + 0x22 * part);
     bits &= ~0U << F::SHIFT;
+    if (AS_CODES)
+        return pxf_from_bits(bits);
     const float scale = F::scale(c) / (1 << F::SHIFT);
     const float value = pxf_fma(pxf_from_bits(bits), scale, -8388608.0f * scale);
     return F::bias(c) != 0 ? value + F::bias(c) : value;
@@ -135,12 +147,22 @@ PXF_FN float unpack(const Words<F, N> &row, int i, int c)
 
 // ---- Loading ----
 
-PXF_FN char *line_of(Plane plane, int y)
+// One instruction, which the compiler would make several in its search for shared terms.
+PXF_FN char *offset_by(const char *start, int count, int bytes)
 {
 #if PXF_ON_GPU
-    __builtin_assume(__isGlobal(plane.data));
+    char *result;
+    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(result) : "r"(count), "r"(bytes), "l"(start));
+    __builtin_assume(__isGlobal(result));
+    return result;
+#else
+    return (char *)start + (long long)count * bytes;
 #endif
-    return plane.data + (long long)y * plane.pitch;
+}
+
+PXF_FN char *line_of(Plane plane, int y)
+{
+    return offset_by(plane.data, y, plane.pitch);
 }
 
 // A batch has a table of planes for each item, which is blockIdx.y.
@@ -154,40 +176,44 @@ PXF_FN Plane plane_of(const Argument &a, int index)
 }
 
 // Columns outside the image repeat its edge.
-template <class F, class A>
+template <class F, bool AS_CODES, class A>
 PXF_FN BlockOf<A, F::COUNT> load(Plane plane, Size size, A at)
 {
     using Row = Words<F, A::N>;
     constexpr int PIXEL = F::STEP * Row::SIZE, GUARD = Row::SIZE == 4 ? 0 : (PIXEL + 3) / PIXEL;
-    constexpr bool MARGINS = A::TOP + A::BOTTOM > 0;
+    constexpr bool CLAMPS = A::ROWS == CLAMPED;
+    const Plane core = {plane.data + (long long)at.x * PIXEL, plane.pitch};
     Row rows[A::H];
-    if (at.fast && (A::ROWS == INSIDE || MARGINS || (at.y >= 0 && at.y + A::M <= size.height))) {
+    if (at.fast && (A::ROWS != MIRRORED || (at.y >= 0 && at.y + A::M <= size.height))) {
         PXF_EACH (j, A::H) {
-            const char *line = line_of(plane, MARGINS ? row_index(at, j, size.height) : at.y + j);
+            const int y = CLAMPS ? row_index(at, j, size.height) : at.y + j;
+            const char *from = A::N == 1 && A::ROWS != MIRRORED ? line_of(plane, y) + (long long)at.x * PIXEL
+                                                                : line_of(core, y);
             if (Row::VECTOR)
-                load_vectors(line + at.x * PIXEL, rows[j]);
+                load_vectors(from, rows[j]);
             else
-                load_samples(line + at.x * PIXEL, 0, A::N, rows[j]);
+                load_samples<false>(from, 0, 0, rows[j]);
         }
     } else if (Row::VECTOR && A::N > 1 && at.x >= GUARD && at.x + A::N + GUARD <= size.width) {
         PXF_EACH (j, A::H)
-            load_shifted(line_of(plane, row_index(at, j, size.height)) + at.x * PIXEL, rows[j]);
+            load_shifted(line_of(core, row_index(at, j, size.height)), rows[j]);
     } else {
         PXF_EACH (j, A::H)
-            load_samples(line_of(plane, row_index(at, j, size.height)), at.x, size.width, rows[j]);
+            load_samples<true>(line_of(plane, row_index(at, j, size.height)), at.x, size.width, rows[j]);
     }
 
     BlockOf<A, F::COUNT> block;
     PXF_EACH (j, A::H)
         PXF_EACH (i, A::W) {
             const int column = i - A::LEFT;
-            const bool core = column >= 0 && column < A::N;
+            const bool inner = column >= 0 && column < A::N;
             Words<F, 1> margin;
-            if (!core)
-                load_samples(line_of(plane, row_index(at, j, size.height)), at.x + column, size.width,
-                             margin);
+            if (!inner)
+                load_samples<true>(line_of(plane, row_index(at, j, size.height)), at.x + column, size.width,
+                                   margin);
             PXF_EACH (c, F::COUNT)
-                block.v[j][i][c] = core ? unpack(rows[j], column, c) : unpack(margin, 0, c);
+                block.v[j][i][c] =
+                    inner ? unpack<AS_CODES>(rows[j], column, c) : unpack<AS_CODES>(margin, 0, c);
         }
     return block;
 }
@@ -260,7 +286,7 @@ PXF_FN void store(Plane plane, Size size, A at, const B &block)
 {
     using Row = Words<F, A::N>;
     constexpr bool WHOLE_PIXELS = F::COUNT == F::STEP && Row::VECTOR;
-    char *first = line_of(plane, at.y) + at.x * (F::STEP * Row::SIZE);
+    const Plane core = {plane.data + (long long)at.x * (F::STEP * Row::SIZE), plane.pitch};
     unsigned samples[A::M][A::N * F::STEP];
     PXF_EACH (j, A::M)
         PXF_EACH (i, A::N)
@@ -273,12 +299,12 @@ PXF_FN void store(Plane plane, Size size, A at, const B &block)
             PXF_EACH (j, A::M)
                 PXF_EACH (k, Row::COUNT)
                     rows[j].w[k] = pack<Row::SIZE>(&samples[j][k * Row::PER_WORD]);
-        if ((((unsigned)(unsigned long long)first | plane.pitch) & (Row::VECTOR - 1)) == 0) {
+        if ((((unsigned)(unsigned long long)core.data | plane.pitch) & (Row::VECTOR - 1)) == 0) {
             PXF_EACH (j, A::M)
-                store_vectors(first + (long long)j * plane.pitch, rows[j]);
+                store_vectors(line_of(core, at.y + j), rows[j]);
         } else {
             PXF_EACH (j, A::M)
-                store_shifted(first + (long long)j * plane.pitch, rows[j]);
+                store_shifted(line_of(core, at.y + j), rows[j]);
         }
         return;
     }
@@ -287,6 +313,6 @@ PXF_FN void store(Plane plane, Size size, A at, const B &block)
             if (at.y + j < size.height && (i == 0 || at.x + i < size.width))
                 PXF_EACH (c, F::COUNT) {
                     const int index = i * F::STEP + F::offset(c);
-                    store_raw(F::SAMPLE, first + (long long)j * plane.pitch, index, samples[j][index]);
+                    store_raw(F::SAMPLE, line_of(core, at.y + j), index, samples[j][index]);
                 }
 }

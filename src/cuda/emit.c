@@ -1,6 +1,7 @@
 /* Writing the stages of a generated kernel, as calls of the schedules in cuda/shapes.cuh. */
 #include "cuda/emit.h"
 
+#include "filters/filter.h"
 #include "filters/sampling.h"
 
 #include <math.h>
@@ -50,6 +51,11 @@ static void *append(pxf_emitter *e, void *array, int *count, size_t size)
     return element;
 }
 
+static bool has_bias(const pxf_channel *channel)
+{
+    return fabsf(channel->bias) > 1e-9f;
+}
+
 static pxf_plane_use *plane_of(pxf_emitter *e, const pxf_stage *stage)
 {
     pxf_generated *out = e->out;
@@ -60,6 +66,37 @@ static pxf_plane_use *plane_of(pxf_emitter *e, const pxf_stage *stage)
     if (plane)
         *plane = (pxf_plane_use){stage->channel->buffer, 1};
     return plane;
+}
+
+/* How a stage that sums its source can read it: see Sum in cuda/shapes.cuh. */
+typedef struct reading {
+    enum { VALUES, CODES, STRAIGHT_CODES } kind;
+    int stage; /* whose inputs are the source */
+    float scale;
+} reading;
+
+static reading reading_of(const pxf_emitter *e, int index)
+{
+    const pxf_stage *stages = e->part->stages, *stage = &stages[index],
+                    *before = &stages[PXF_STAGE_OF(stage->in[0])];
+    const reading plain = {VALUES, index, 0};
+    bool separable = stage->shape == PXF_SHAPE_SEPARABLE;
+    if (pxf_reads_tile(e->part, stage) ||
+        (!separable && stage->shape != PXF_SHAPE_RESAMPLE && stage->shape != PXF_SHAPE_GATHER))
+        return plain;
+    bool straight =
+        !separable && before->formula == &pxf_formula_premultiply && before->outputs == stage->inputs;
+    reading found = {straight ? STRAIGHT_CODES : CODES, straight ? (int)(before - stages) : index, 0};
+    for (int k = 0; k < stage->inputs; k++) {
+        pxf_value value = stages[found.stage].in[k];
+        const pxf_channel *channel = &stages[PXF_STAGE_OF(value)].channel[PXF_CHANNEL_OF(value)];
+        float scale = ldexpf(channel->scale, -channel->shift);
+        if (stages[PXF_STAGE_OF(value)].shape != PXF_SHAPE_LOAD || !channel->max || has_bias(channel) ||
+            (k && scale != found.scale) || (straight && stage->in[k] != PXF_VALUE(found.stage, k)))
+            return plain;
+        found.scale = scale;
+    }
+    return found;
 }
 
 /* ---- Once for each stage ---- */
@@ -82,7 +119,7 @@ static void emit_layout(pxf_emitter *e, const pxf_stage *stage, int id)
         double of_max = 1 / ((double)channel[c].scale * PXF_MAX(channel->max, 1));
         offsets |= channel[c].offset << 4 * c;
         scale[c] = channel[c].scale;
-        bias[c] = fabsf(channel[c].bias) < 1e-9f ? 0 : channel[c].bias;
+        bias[c] = has_bias(&channel[c]) ? channel[c].bias : 0;
         share[c] = fabs(of_max - 1) < 1e-6 ? 1 : (float)of_max;
     }
     pxf_emit(e, "struct Layout%d {", id);
@@ -125,7 +162,7 @@ static void place_table(pxf_emitter *e, const pxf_stage *stage, int id, bool axi
     if (use)
         *use = (pxf_table_use){stage, *end};
     size_t floats =
-        axis ? (size_t)pxf_axis_size(&stage->resample) * (2 + (size_t)pxf_axis_taps(&stage->resample))
+        axis ? (size_t)pxf_axis_size(&stage->resample) * (size_t)pxf_weights_row_bytes(stage) / sizeof(float)
              : (size_t)stage->table_size;
     pxf_emit_member(e, "unsigned", "table", id, &(unsigned){(unsigned)(*end / 16)}, sizeof(unsigned));
     *end += PXF_ROUND_UP(floats * sizeof(float), 16);
@@ -173,13 +210,17 @@ void pxf_emit_variables(pxf_emitter *e, int index)
     } else if (stage->shape == PXF_SHAPE_AFFINE) {
         emit_numbers(e, id, stage->params, 5 * stage->outputs);
     } else if (stage->shape == PXF_SHAPE_SEPARABLE) {
-        emit_numbers(e, id, stage->table, stage->table_size);
+        float weights[2 * PXF_MAX_SEPARABLE_RADIUS + 1];
+        for (int i = 0; i < stage->table_size; i++)
+            weights[i] = stage->table[i] * (reading_of(e, index).kind == VALUES ? 1 : 0x1p100f);
+        emit_numbers(e, id, weights, stage->table_size);
     } else if (stage->shape == PXF_SHAPE_RESAMPLE) {
         place_table(e, stage, id, true);
+        pxf_emit_member(e, "int", "row_bytes", id, &(int){pxf_weights_row_bytes(stage)}, sizeof(int));
         pxf_emit(e,
-                 "const Weights weights%d = {(const int2 *)(a.weights + blockIdx.y * a.item_weights) + 2ULL "
-                 "* a.table%d, a.size%d.%s};",
-                 id, id, id, stage->axis ? "height" : "width");
+                 "const Weights weights%d = {a.weights + blockIdx.y * a.item_weights + 16ULL * a.table%d, "
+                 "a.size%d.%s, a.row_bytes%d};",
+                 id, id, id, stage->axis ? "height" : "width", id);
     } else if (has_formula(stage)) {
         emit_formula_variables(e, stage, id);
     }
@@ -209,17 +250,20 @@ void pxf_emit_inputs(pxf_emitter *e, pxf_scope *scope, int index)
     pxf_emit(e, "}");
 }
 
-/* Writes source<id>, which gives a stage's inputs on an area whose core has `columns`. */
+/* Writes source<id>, which gives a stage's inputs on an area whose core has `columns`, and the type Sum<id>
+ * that adds them up. */
 static void emit_source(pxf_emitter *e, int index, int columns)
 {
     const pxf_stage *stage = &e->part->stages[index];
     int id = e->first + index;
+    reading how = reading_of(e, index);
+    pxf_emit(e, "using Sum%d = Sum<Reading(%d), %#x>;", id, (int)how.kind, pxf_bits(how.scale));
     pxf_emit(e, "const auto source%d = [&](auto at) PXF_INLINE {", id);
     if (pxf_reads_tile(e->part, stage)) {
         pxf_emit(e, "return read_tile<%d>(tile%d, at);", stage->inputs, id);
     } else {
-        pxf_emit_inputs(e, &(pxf_scope){.columns = columns}, index);
-        pxf_emit(e, "return in%d;", id);
+        pxf_emit_inputs(e, &(pxf_scope){.columns = columns, .codes = how.kind != VALUES}, how.stage);
+        pxf_emit(e, "return in%d;", e->first + how.stage);
     }
     pxf_emit(e, "};");
 }
@@ -231,7 +275,7 @@ static void emit_load(pxf_emitter *e, const pxf_scope *scope, const pxf_stage *s
     int vector = PXF_MIN(bytes & -bytes, 16);
     if (plane && vector >= 4)
         plane->alignment = PXF_MAX(plane->alignment, vector);
-    pxf_emit(e, "const auto s%d = load<Layout%d>(plane%d, a.size%d, at);", id, id, id, id);
+    pxf_emit(e, "const auto s%d = load<Layout%d, %d>(plane%d, a.size%d, at);", id, id, scope->codes, id, id);
 }
 
 static void emit_store(pxf_emitter *e, pxf_scope *scope, int index)
@@ -282,8 +326,8 @@ static void emit_separable(pxf_emitter *e, const pxf_scope *scope, const pxf_sta
     int words = PXF_DIVIDE_UP(scope->columns * pxf_widest_pixel(e->part, stage), 4);
     int most = pxf_reads_tile(e->part, stage) ? 1 : PXF_MAX(PXF_MIN(32 / words, 14), 4);
     emit_source(e, id - e->first, scope->columns);
-    pxf_emit(e, "const auto s%d = separable_y<%d, %d, %d, %d>(at, a.numbers%d, source%d);", id, stage->radius,
-             equal, stage->outputs, most, id, id);
+    pxf_emit(e, "const auto s%d = separable_y<Sum%d, %d, %d, %d, %d>(at, a.numbers%d, source%d);", id, id,
+             stage->radius, equal, stage->outputs, most, id, id);
 }
 
 static void emit_window(pxf_emitter *e, const pxf_stage *stage, int id)
@@ -305,8 +349,10 @@ static void emit_window(pxf_emitter *e, const pxf_stage *stage, int id)
 static void emit_resample(pxf_emitter *e, const pxf_scope *scope, const pxf_stage *stage, int id)
 {
     emit_source(e, id - e->first, stage->axis ? scope->columns : 1);
-    pxf_emit(e, "const auto s%d = resample_%c<%d, %d>(at, a.aligned, weights%d, source%d);", id,
-             stage->axis ? 'y' : 'x', stage->outputs, pxf_reads_tile(e->part, stage), id, id);
+    pxf_emit(e, "const auto s%d = resample_%c<Sum%d, %d, %d, %d, %d>(at, a.aligned, weights%d, source%d);",
+             id, stage->axis ? 'y' : 'x', id, pxf_fixed_taps(stage),
+             stage->resample.method == PXF_LANCZOS || stage->resample.method == PXF_BICUBIC ? 4 : 2,
+             pxf_reads_tile(e->part, stage), stage->outputs, id, id);
 }
 
 static void emit_formula_stage(pxf_emitter *e, pxf_scope *scope, const pxf_stage *stage, int id)
@@ -321,12 +367,12 @@ static void emit_formula_stage(pxf_emitter *e, pxf_scope *scope, const pxf_stage
         return;
     }
     emit_source(e, id - e->first, 1);
-    pxf_emit(
-        e,
-        "const auto s%d = gather<pxf_method(%d), pxf_border(%d), %d, %d, %d>(at, a.aligned, a.gathering%d, "
-        "a.frame + a.time%d, formula%d, source%d);",
-        id, (int)stage->method, (int)stage->border, stage->sub_x, stage->sub_y, stage->outputs, id, id, id,
-        id);
+    pxf_emit(e,
+             "const auto s%d = gather<Sum%d, pxf_method(%d), pxf_border(%d), %d, %d, %d>(at, a.aligned, "
+             "a.gathering%d, "
+             "a.frame + a.time%d, formula%d, source%d);",
+             id, id, (int)stage->method, (int)stage->border, stage->sub_x, stage->sub_y, stage->outputs, id,
+             id, id, id);
 }
 
 void pxf_emit_stage(pxf_emitter *e, pxf_scope *scope, int index)

@@ -39,6 +39,7 @@ void pxf_emit_variables(pxf_emitter *e, int index);
 typedef struct pxf_scope {
     bool made[PXF_MOST_PART_STAGES];
     int columns; /* of the area's core */
+    bool codes;  /* loads leave integers as they are: see Sum in cuda/shapes.cuh */
 } pxf_scope;
 
 /* Writes a stage's block, or the block in<id> of its inputs, after the stages that they need. */

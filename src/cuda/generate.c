@@ -6,15 +6,16 @@
 
 extern const char pxf_source_plan_axis_h[], pxf_source_filters_sampling_h[], pxf_source_cuda_channel_h[],
     pxf_source_cuda_channel_cuh[], pxf_source_cuda_block_cuh[], pxf_source_cuda_tile_cuh[],
-    pxf_source_cuda_shapes_cuh[];
+    pxf_source_cuda_shapes_cuh[], pxf_source_cuda_window_cuh[], pxf_source_cuda_resample_cuh[];
 
 /* Opens the loop over a phase's blocks. `region` is the code for its corner and size, and `grid` the stage
  * whose size the blocks must lie in. */
 static void open_loop(pxf_emitter *e, const pxf_phase *phase, const char *region, int grid)
 {
     pxf_emit(
-        e, "each_block<Area<%d, %d, CLAMPED, %d, 0, %d>>(%s, a.size%d, a.aligned, [&](auto at) PXF_INLINE {",
-        phase->block_x, phase->block_y, phase->left, phase->top, region, grid);
+        e,
+        "each_block<Area<%d, %d, CLAMPED, %d, 0, %d>, %d>(%s, a.size%d, a.aligned, [&](auto at) PXF_INLINE {",
+        phase->block_x, phase->block_y, phase->left, phase->top, !e->tiling.stretchy, region, grid);
 }
 
 static void emit_filling(pxf_emitter *e, const pxf_phase *phase)
@@ -36,8 +37,8 @@ static void emit_window_phase(pxf_emitter *e, const pxf_phase *phase)
     int id = e->first + phase->reader;
     pxf_emit(e, "const Region region%d = {region.x - %d, region.y - %d, %d, %d};", id, phase->halo_x,
              phase->halo_y, phase->columns, phase->rows);
-    pxf_emit(e, "const Tile tile%d = make_tile(shared + %d, region%d, {%d, %d});", id, phase->offset, id,
-             phase->columns, phase->rows);
+    pxf_emit(e, "const Tile<%d, %d, false> tile%d(shared + %d, region%d);", phase->columns, stage->inputs, id,
+             phase->offset, id);
     emit_filling(e, phase);
     pxf_emit(e, "finish_tile<%d, %d, %d, %d>(tile%d, region%d, a.size%d);",
              window || !stage->axis ? stage->radius : 0, window || stage->axis ? stage->radius : 0,
@@ -46,11 +47,13 @@ static void emit_window_phase(pxf_emitter *e, const pxf_phase *phase)
 
 static void emit_resample_phase(pxf_emitter *e, const pxf_phase *phase)
 {
+    const pxf_stage *stage = &e->part->stages[phase->reader];
     int id = e->first + phase->reader;
-    pxf_emit_member(e, "Size", "room", id, (int[]){phase->columns, phase->rows}, 2 * sizeof(int));
     pxf_emit_member(e, "int", "offset", id, &phase->offset, sizeof(int));
-    pxf_emit(e, "const Region region%d = inputs_of<%d, %d, %d>(region, weights%d);", id, e->part->stages[phase->reader].axis, phase->halo_x, phase->halo_y, id);
-    pxf_emit(e, "const Tile tile%d = make_tile(shared + a.offset%d, region%d, a.room%d);", id, id, id, id);
+    pxf_emit(e, "const Region region%d = inputs_of<%d, %d, %d>(region, weights%d);", id, stage->axis,
+             phase->halo_x, phase->halo_y, id);
+    pxf_emit(e, "const Tile<%d, %d, %d> tile%d(shared + a.offset%d, region%d);", phase->columns,
+             stage->inputs, stage->axis == 0, id, id, id);
     emit_filling(e, phase);
 }
 
@@ -76,16 +79,15 @@ static void emit_part(pxf_emitter *e, int index)
     for (int i = 0; i < part->stage_count; i++)
         pxf_emit_types(e, i);
     pxf_emit_member(e, "Size", "size", id, (int[]){part->width, part->height}, 2 * sizeof(int));
-    pxf_emit_member(e, "unsigned", "across", index, &across, sizeof across);
-    pxf_emit_member(e, "unsigned", "start", index, &e->out->blocks, sizeof e->out->blocks);
+    unsigned numbering[] = {e->out->blocks, (unsigned)across, UINT32_MAX / (unsigned)across};
+    pxf_emit_member(e, "Tiling", "tiling", index, numbering, sizeof numbering);
     pxf_emit(e, "PXF_FN void part%d(const Argument &a, float *shared) {", index);
     if (tiling->stretchy) {
         pxf_emit_member(e, "Size", "tile", index, (int[]){tiling->width, tiling->height}, 2 * sizeof(int));
-        pxf_emit(e, "const Region region = region_of(blockIdx.x - a.start%d, a.across%d, a.tile%d);", index,
-                 index, index);
+        pxf_emit(e, "const Region region = region_of(a.tiling%d, a.tile%d);", index, index);
     } else {
-        pxf_emit(e, "const Region region = region_of(blockIdx.x - a.start%d, a.across%d, {%d, %d});", index,
-                 index, tiling->width, tiling->height);
+        pxf_emit(e, "const Region region = region_of(a.tiling%d, {%d, %d});", index, tiling->width,
+                 tiling->height);
     }
     for (int i = 0; i < part->stage_count; i++)
         pxf_emit_variables(e, i);
@@ -100,12 +102,13 @@ static void emit_part(pxf_emitter *e, int index)
     e->first = id + 1;
 }
 
-static void emit_kernel(pxf_emitter *e, int parts)
+static void emit_kernel(pxf_emitter *e, int parts, int resident)
 {
-    pxf_emit(e, "extern \"C\" __global__ void __launch_bounds__(THREADS) pass(const Argument a) {");
+    pxf_emit(e, "extern \"C\" __global__ void __launch_bounds__(THREADS, %d) pass(const Argument a) {",
+             resident);
     pxf_emit(e, "extern __shared__ float4 shared[];");
     for (int p = parts - 1; p > 0; p--)
-        pxf_emit(e, "if (blockIdx.x >= a.start%d) return part%d(a, (float *)shared);", p, p);
+        pxf_emit(e, "if (blockIdx.x >= a.tiling%d.start) return part%d(a, (float *)shared);", p, p);
     pxf_emit(e, "part0(a, (float *)shared);");
     pxf_emit(e, "}");
 }
@@ -113,10 +116,10 @@ static void emit_kernel(pxf_emitter *e, int parts)
 /* Each formula's source has a namespace, so that a user's names clash with nothing. */
 static void assemble(const pxf_emitter *e, pxf_text *source)
 {
-    const char *const schedules[] = {pxf_source_plan_axis_h,    pxf_source_filters_sampling_h,
-                                     pxf_source_cuda_channel_h, pxf_source_cuda_channel_cuh,
-                                     pxf_source_cuda_block_cuh, pxf_source_cuda_tile_cuh,
-                                     pxf_source_cuda_shapes_cuh};
+    const char *const schedules[] = {
+        pxf_source_plan_axis_h,      pxf_source_filters_sampling_h, pxf_source_cuda_channel_h,
+        pxf_source_cuda_channel_cuh, pxf_source_cuda_block_cuh,     pxf_source_cuda_tile_cuh,
+        pxf_source_cuda_shapes_cuh,  pxf_source_cuda_window_cuh,    pxf_source_cuda_resample_cuh};
     for (int i = 0; i < PXF_COUNT(schedules); i++)
         pxf_text_add(source, schedules[i]);
     for (int i = 0; i < e->formula_count; i++)
@@ -135,12 +138,14 @@ static void assemble(const pxf_emitter *e, pxf_text *source)
 
 static pxf_status write_pass(pxf_emitter *e, const pxf_card *card, const pxf_pass *pass)
 {
+    int resident = card->threads_per_multiprocessor / PXF_PASS_THREADS;
     for (int p = 0; p < pass->part_count; p++) {
         e->part = &pass->parts[p];
         PXF_TRY(pxf_tiling_choose(card, e->part, &e->tiling));
         emit_part(e, p);
+        resident = PXF_MIN(resident, e->tiling.resident);
     }
-    emit_kernel(e, pass->part_count);
+    emit_kernel(e, pass->part_count, resident);
     PXF_TRY(e->status);
     PXF_TRY(pxf_text_status(&e->members));
     PXF_TRY(pxf_text_status(&e->body));

@@ -31,8 +31,10 @@ embedded += files(
   'running.cuh',
   'select.cuh',
   'select.h',
+  'resample.cuh',
   'shapes.cuh',
   'tile.cuh',
   'weights.cuh',
   'weights.h',
+  'window.cuh',
 )

@@ -57,6 +57,24 @@ static pxf_status get_program(pxf_device *device, pxf_text *source, pxf_program 
     return status;
 }
 
+/* A kernel that evaluates the formula of a separable stage. */
+static pxf_status get_weigher(pxf_device *device, const pxf_stage *stage, pxf_program **program)
+{
+    const char *name = stage->formula->name;
+    pxf_text source = {0};
+    pxf_text_print(
+        &source,
+        "%snamespace user {\n%s\n}\n"
+        "struct Argument { float *weights; float params[%d]; };\n"
+        "extern \"C\" __global__ void weigh(const Argument a) {\n"
+        "    user::%s_options o;\n"
+        "    memcpy(&o, a.params, sizeof o);\n"
+        "    a.weights[threadIdx.x] = user::%s_weight(&o, (float)((int)threadIdx.x - (int)blockDim.x / 2));\n"
+        "}\n",
+        pxf_source_filters_dialect_h, stage->formula->source, PXF_MAX_PARAMS, name, name);
+    return get_program(device, &source, program);
+}
+
 static pxf_status compile(pxf_device *device, const pxf_pass *pass, prepared *p)
 {
     pxf_text *source = &p->generated.source;
@@ -74,6 +92,10 @@ pxf_status pxf_cuda_compile(pxf_device *device, const pxf_pass *pass)
     prepared p = {0};
     pxf_status status = compile(device, pass, &p);
     pxf_generated_free(&p.generated);
+    for (const pxf_part *part = pass->parts; part < pass->parts + pass->part_count; part++)
+        for (int i = 0; i < part->stage_count && status == PXF_OK; i++)
+            if (part->stages[i].shape == PXF_SHAPE_SEPARABLE && part->stages[i].formula)
+                status = get_weigher(device, &part->stages[i], &p.program);
     return status;
 }
 
@@ -97,8 +119,8 @@ static pxf_status make_weights(pxf_device *device, const prepared *p, int items,
         for (int k = 0; k < count; k++) {
             const pxf_table_use *use = &generated->axes[first + k];
             const pxf_axis *axis = &use->stage->resample;
-            argument.jobs[k] =
-                (pxf_weights_job){*axis, use->stage->axis, pxf_axis_taps(axis), (long long)use->offset};
+            argument.jobs[k] = (pxf_weights_job){*axis, use->stage->axis, pxf_weights_row_bytes(use->stage),
+                                                 pxf_fixed_taps(use->stage), (long long)use->offset};
             longest = PXF_MAX(longest, pxf_axis_size(axis));
         }
         pxf_program_launch launch = {
@@ -225,21 +247,9 @@ pxf_status pxf_cuda_run(pxf_device *device, const pxf_pass *pass, void *made, co
 
 pxf_status pxf_cuda_weigh(pxf_device *device, const pxf_stage *stage, float *weights)
 {
-    const char *name = stage->formula->name;
-    pxf_text source = {0};
     pxf_program *program;
     pxf_block block;
-    pxf_text_print(
-        &source,
-        "%snamespace user {\n%s\n}\n"
-        "struct Argument { float *weights; float params[%d]; };\n"
-        "extern \"C\" __global__ void weigh(const Argument a) {\n"
-        "    user::%s_options o;\n"
-        "    memcpy(&o, a.params, sizeof o);\n"
-        "    a.weights[threadIdx.x] = user::%s_weight(&o, (float)((int)threadIdx.x - (int)blockDim.x / 2));\n"
-        "}\n",
-        pxf_source_filters_dialect_h, stage->formula->source, PXF_MAX_PARAMS, name, name);
-    PXF_TRY(get_program(device, &source, &program));
+    PXF_TRY(get_weigher(device, stage, &program));
     size_t bytes = (size_t)stage->table_size * sizeof *weights;
     PXF_TRY(pxf_pool_take(&device->context->pool, bytes, &block));
     struct {

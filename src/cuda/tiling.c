@@ -12,7 +12,9 @@ enum {
     WIDEST_TILED_WINDOW = 12,
     WIDEST_CHAINED_HALO = 8, /* beyond it, computing the halo costs more than a trip through memory */
     LEAST_WIDTH = 32,
-    LEAST_HEIGHT = 4,
+    LEAST_HEIGHT = 8,
+    TILE_WIDTH = 128,   /* of the output, unless it must be narrower */
+    SKEWED_PITCH = 288, /* of a tile that is resampled along x: enough to halve a whole tile with Lanczos */
 };
 
 static const pxf_stage *input_of(const pxf_part *part, const pxf_stage *stage, int k)
@@ -34,28 +36,42 @@ static unsigned shapes_behind(const pxf_part *part, const pxf_stage *stage)
     return shapes;
 }
 
+int pxf_fixed_taps(const pxf_stage *stage)
+{
+    pxf_axis unlimited = stage->resample;
+    unlimited.in_size = INT32_MAX;
+    int taps = pxf_axis_taps(&unlimited);
+    bool fixed = (!unlimited.boxed && pxf_axis_scale(&unlimited) <= 1) || taps == 1;
+    return fixed && taps <= stage->resample.in_size ? taps : 0;
+}
+
+int pxf_weights_row_bytes(const pxf_stage *stage)
+{
+    return (4 + PXF_ROUND_UP(pxf_axis_taps(&stage->resample), 4)) * (int)sizeof(float);
+}
+
 /* The most inputs that `count` neighbouring outputs of a RESAMPLE read, with room to start and end on a
- * vector. */
+ * block, and for the gaps of a skewed tile. */
 static int64_t resample_extent(const pxf_stage *stage, int count)
 {
     const pxf_axis *axis = &stage->resample;
     double scale = pxf_axis_scale(axis) / (axis->upsampled ? 2 : 1);
     int64_t extent =
         PXF_MIN((int64_t)(scale * (count + axis->upsampled)) + pxf_axis_taps(axis) + 2, axis->in_size);
-    return PXF_ROUND_UP(extent + (stage->axis ? 0 : 7), 8);
+    return stage->axis ? PXF_ROUND_UP(extent, 8) : (extent + 6) * 33 / 32 + 2;
 }
 
 static const char *why_cut_resample(const pxf_stage *stage, const pxf_reach *reach)
 {
-    enum { MOST_FLOATS = 4096 };
+
     const pxf_stage *first = reach->producer;
     if (!(reach->shapes & ~FLAT))
         return NULL;
     if (first->shape != PXF_SHAPE_RESAMPLE || first->axis == stage->axis || reach->spatial > 1)
         return "a resize needs its input in memory";
-    int64_t least = stage->axis ? resample_extent(stage, LEAST_HEIGHT) * LEAST_WIDTH
-                                : resample_extent(stage, LEAST_WIDTH) * LEAST_HEIGHT;
-    if (stage->resample.border == PXF_BORDER_MIRROR || least * stage->inputs > MOST_FLOATS)
+    bool fits = stage->axis ? resample_extent(stage, LEAST_HEIGHT) <= 24
+                            : resample_extent(stage, 16 + 4) <= SKEWED_PITCH;
+    if (stage->resample.border == PXF_BORDER_MIRROR || !fits)
         return "the resize shrinks too much for shared memory";
     return NULL;
 }
@@ -138,7 +154,7 @@ static void suit_block(const pxf_part *part, const pxf_stage *stage, int *x, int
         *y = stage->method == PXF_BICUBIC ? 1 : 4;
     } else if (stage->shape == PXF_SHAPE_RESAMPLE) {
         *x = stage->axis == 0 || (!tiled && bytes > 8) ? 1 : 4;
-        *y = stage->axis == 0 ? 4 : 1;
+        *y = stage->axis ? 1 : tiled && channels < 4 ? 8 : 4;
     } else if (stage->shape == PXF_SHAPE_WINDOW) {
         *x = tiled ? 4 : 1;
         *y = stage->radius == 1 && channels == 1 ? 2 : 1;
@@ -146,8 +162,16 @@ static void suit_block(const pxf_part *part, const pxf_stage *stage, int *x, int
         *y = channels == 1 ? 2 : 1;
     } else {
         *x = tiled ? 4 : 4 / channels;
-        *y = tiled ? (channels > 2 ? 2 : 4) : stage->radius > (stage->constants[0] == PXF_EQUAL_WEIGHTS ? 8 : 3) ? 16 : 8;
+        *y = tiled ? (channels > 2 ? 2 : 4) : *x > 1 && bytes > channels && stage->radius <= 3 ? 6 : 8;
     }
+}
+
+/* Whether a stage keeps so much in registers that half as many thread blocks do better. */
+static bool is_heavy(const pxf_stage *stage)
+{
+    bool wide =
+        stage->shape == PXF_SHAPE_SEPARABLE ? stage->radius > 12 : stage->radius * stage->outputs > 12;
+    return wide || (stage->shape == PXF_SHAPE_GATHER && stage->method == PXF_BICUBIC && stage->outputs > 2);
 }
 
 static void choose_block(planner *p, int index)
@@ -173,10 +197,12 @@ static void choose_block(planner *p, int index)
         }
     }
     if (!x) { /* about 16 bytes of each row */
-        x = index > 0 ? 4 : bytes * channels == 1 ? 16 : bytes < 4 ? 8 : bytes < 8 ? 4 : 2;
+        x = index > 0 ? 4 : bytes * channels == 1 ? 16 : bytes < 3 ? 8 : bytes < 8 ? 4 : 2;
         y = 2;
     }
     bool halves = p->shapes[index] & BIT(DOWNSAMPLE);
+    if (halves && p->shapes[index] >= BIT(SEPARABLE))
+        p->tiling->resident = 2;
     phase->block_x = halves ? PXF_MAX(x, 2) : x;
     phase->block_y = halves ? 2 : y;
 }
@@ -189,6 +215,7 @@ static pxf_status find_phases(planner *p)
     for (int i = part->stage_count - 1; i >= 0; i--) {
         const pxf_stage *stage = &part->stages[i];
         p->phases_of[i] |= stage->shape == PXF_SHAPE_STORE;
+        tiling->resident = is_heavy(stage) ? 2 : tiling->resident;
         uint32_t inputs_in = p->phases_of[i];
         if (pxf_reads_tile(part, stage)) {
             if (tiling->phase_count == PXF_MOST_PHASES)
@@ -231,12 +258,6 @@ static void cover_readers(const planner *p, int index, int width)
     phase->rows = phase->halo_y + bottom;
 }
 
-/* Tall blocks become as short as they can without being more, so that few rows are wasted. */
-static int even_out(int rows, int block)
-{
-    return block < 8 ? block : PXF_ROUND_UP(PXF_DIVIDE_UP(rows, PXF_MAX((rows + block / 4) / block, 1)), 2);
-}
-
 /* Lays out the windows' tiles for an output tile. Returns their floats. */
 static int lay_out_windows(const planner *p, pxf_tiling *tiling, int width, int height)
 {
@@ -249,7 +270,7 @@ static int lay_out_windows(const planner *p, pxf_tiling *tiling, int width, int 
         if (stage->shape == PXF_SHAPE_RESAMPLE)
             continue;
         cover_readers(p, index, width);
-        phase->block_y = even_out(phase->rows, phase->block_y);
+
         phase->rows = PXF_ROUND_UP(phase->rows, phase->block_y);
         phase->offset = floats;
         floats += phase->columns * phase->rows * stage->inputs;
@@ -257,8 +278,9 @@ static int lay_out_windows(const planner *p, pxf_tiling *tiling, int width, int 
     return floats;
 }
 
-/* Puts the RESAMPLEs' tiles behind the first `floats`. Returns the total. */
-static int64_t lay_out_resamples(const pxf_part *part, pxf_tiling *tiling, int64_t floats)
+/* Puts the RESAMPLEs' tiles behind the first `floats`, and narrows the output tile to what their rows hold.
+ * Returns the total. */
+static int lay_out_resamples(const pxf_part *part, pxf_tiling *tiling, int floats)
 {
     for (int index = 1; index < tiling->phase_count; index++) {
         pxf_phase *phase = &tiling->phases[index];
@@ -267,20 +289,38 @@ static int64_t lay_out_resamples(const pxf_part *part, pxf_tiling *tiling, int64
             continue;
         phase->halo_x = 4 * tiling->phases[0].left;
         phase->halo_y = 4 * tiling->phases[0].top;
-        int width = tiling->width + phase->halo_x, height = tiling->height + phase->halo_y;
-        phase->columns = stage->axis ? width : (int)resample_extent(stage, width);
+        while (stage->axis == 0 && resample_extent(stage, tiling->width + phase->halo_x) > SKEWED_PITCH)
+            tiling->width -= tiling->width > 32 ? 32 : 16;
+        int height = tiling->height + phase->halo_y;
+        phase->columns = stage->axis ? TILE_WIDTH + phase->halo_x : SKEWED_PITCH;
         phase->rows = stage->axis ? (int)resample_extent(stage, height) : height;
-        phase->offset = (int)floats;
-        floats += (int64_t)phase->columns * phase->rows * stage->inputs;
+        phase->offset = floats;
+        floats += phase->columns * phase->rows * stage->inputs;
     }
     return floats;
 }
 
-/* Halves a tile, keeping it several times as wide as tall. False if it is as small as can be. */
-static bool shrink(int *width, int *height, int least_height)
+/* A resize's tile is as tall as shared memory allows, unless the card then has too few tiles to keep it busy.
+ */
+static int stretch(const pxf_card *card, const pxf_part *part, pxf_tiling *tiling, int floats, int budget)
 {
-    bool narrow = *width > LEAST_WIDTH && (*width > 4 * *height || *height <= least_height);
-    if (!narrow && *height <= least_height)
+    bool batch = part->stages[tiling->phases[1].reader].resample.boxed;
+    for (;;) {
+        int total = lay_out_resamples(part, tiling, floats);
+        int64_t tiles =
+            (int64_t)PXF_DIVIDE_UP(part->width, tiling->width) * PXF_DIVIDE_UP(part->height, tiling->height);
+        bool too_few = !batch && tiles < 3 * card->multiprocessors;
+        if (tiling->height == LEAST_HEIGHT || (total <= budget && !too_few))
+            return total;
+        tiling->height /= 2;
+    }
+}
+
+/* Halves a tile, keeping it several times as wide as tall. False if it is as small as can be. */
+static bool shrink(int *width, int *height)
+{
+    bool narrow = *width > LEAST_WIDTH && (*width > 4 * *height || *height <= LEAST_HEIGHT);
+    if (!narrow && *height <= LEAST_HEIGHT)
         return false;
     *(narrow ? width : height) /= 2;
     return true;
@@ -289,37 +329,33 @@ static bool shrink(int *width, int *height, int least_height)
 pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_tiling *tiling)
 {
     planner p = {.part = part, .tiling = tiling};
-    *tiling = (pxf_tiling){0};
+    *tiling = (pxf_tiling){.resident = 4};
     if (part->stage_count > PXF_MOST_PART_STAGES)
         return pxf_fail(PXF_ERROR_LIMIT, "a pass has more than %d stages", PXF_MOST_PART_STAGES);
     PXF_TRY(find_phases(&p));
     const pxf_phase last = tiling->phases[0];
     if (tiling->phase_count == 1) { /* a block for each thread, and a row of blocks for each warp */
-        lay_out_windows(&p, tiling, 32 * last.block_x, PXF_PASS_THREADS / 32 * last.block_y);
+        int blocks = p.shapes[0] & BIT(GATHER) ? 2 : 1;
+        lay_out_windows(&p, tiling, 32 * last.block_x, PXF_PASS_THREADS / 32 * last.block_y * blocks);
         return PXF_OK;
     }
 
     /* Several thread blocks share a multiprocessor, so that one computes while another waits. */
     int budget = PXF_MAX(card->shared_per_multiprocessor / 5, 24 << 10) / (int)sizeof(float);
-    int width = 128, height = 32, least_height = PXF_MAX(LEAST_HEIGHT, last.block_y), floats;
-    const pxf_tiling blocks = *tiling;
-    do {
-        *tiling = blocks;
-        floats = lay_out_windows(&p, tiling, width, height);
-    } while (floats > budget && shrink(&width, &height, least_height));
+    int width = TILE_WIDTH, height = 32, floats;
+    const pxf_phase *first = &tiling->phases[1];
+    if (tiling->phase_count == 2 && p.shapes[1] & BIT(SEPARABLE) && !last.top && last.block_y <= 2) {
+        /* A blur alone: its first axis has exactly one block for each thread. */
+        width = PXF_PASS_THREADS - 2 * PXF_ROUND_UP(part->stages[first->reader].radius + last.left, 4);
+        floats = lay_out_windows(&p, tiling, width, first->block_x * first->block_y);
+    } else {
+        do
+            floats = lay_out_windows(&p, tiling, width, height);
+        while (floats > budget && shrink(&width, &height));
+    }
 
-    int64_t total;
-    bool too_few;
-    do {
-        total = lay_out_resamples(part, tiling, floats);
-        int64_t tiles =
-            (int64_t)PXF_DIVIDE_UP(part->width, tiling->width) * PXF_DIVIDE_UP(part->height, tiling->height);
-        too_few = tiles < 3 * card->multiprocessors && tiling->width * tiling->height > 512 &&
-                  !part->stages[tiling->phases[1].reader].resample.boxed;
-    } while (tiling->stretchy && (total > budget || too_few) &&
-             shrink(&tiling->width, &tiling->height, least_height));
-    if (total * (int64_t)sizeof(float) > card->shared_per_block)
+    tiling->shared_floats = tiling->stretchy ? stretch(card, part, tiling, floats, budget) : floats;
+    if (tiling->shared_floats > card->shared_per_block / (int)sizeof(float))
         return pxf_fail(PXF_ERROR_LIMIT, "a pass needs more shared memory than the card has");
-    tiling->shared_floats = (int)total;
     return PXF_OK;
 }

@@ -27,12 +27,19 @@ typedef struct pxf_tiling {
     int phase_count;
     pxf_phase phases[PXF_MOST_PHASES]; /* the last to run comes first */
     int shared_floats;
+    int resident; /* thread blocks that a multiprocessor should have registers for */
 } pxf_tiling;
 
 /* Whether a stage reads a tile. If not, it evaluates its input where it needs it. */
 bool pxf_reads_tile(const pxf_part *part, const pxf_stage *stage);
 
 pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_tiling *tiling);
+
+/* The taps of a RESAMPLE that does not shrink, which its method alone decides; else 0. */
+int pxf_fixed_taps(const pxf_stage *stage);
+
+/* The bytes of a row of its table: see pxf_weights_job. */
+int pxf_weights_row_bytes(const pxf_stage *stage);
 
 /* The bytes of the widest pixel that a stage loads, or that a STORE writes. */
 int pxf_widest_pixel(const pxf_part *part, const pxf_stage *stage);

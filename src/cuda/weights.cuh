@@ -1,5 +1,5 @@
 // Computes resampling weights on the device, where a new size or a thousand new boxes cost one small launch.
-// Weights in cuda/shapes.cuh reads them.
+// Weights in cuda/resample.cuh reads them.
 #pragma once
 
 #include "cuda/weights.h"
@@ -20,9 +20,16 @@ extern "C" __global__ void weights(const pxf_weights_argument argument)
     const int size = pxf_axis_size(&job.axis), position = blockIdx.x * blockDim.x + threadIdx.x;
     if (position >= size)
         return;
-    int2 *spans = (int2 *)(argument.tables + blockIdx.z * argument.item_bytes + job.offset);
-    int start;
-    const int count =
-        pxf_axis_row(&job.axis, position, &start, (float *)(spans + size) + position, size, job.taps);
-    spans[position] = make_int2(start, count);
+    char *row =
+        argument.tables + blockIdx.z * argument.item_bytes + job.offset + (long long)position * job.row_bytes;
+    float *weights = (float *)row + 4;
+    int start, count = pxf_axis_row(&job.axis, position, &start, weights, 1, job.row_bytes / 4 - 4);
+    if (job.fixed) {
+        const int shift = max(start + job.fixed - job.axis.in_size, 0);
+        for (int k = job.fixed - 1; k >= 0; k--)
+            weights[k] = k >= shift ? weights[k - shift] : 0;
+        start -= shift;
+        count = job.fixed;
+    }
+    *(int2 *)row = make_int2(start, count);
 }

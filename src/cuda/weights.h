@@ -5,9 +5,12 @@
 
 enum { PXF_AXES_A_LAUNCH = 8 };
 
+/* A table has a row for each position: two ints (the first input and the count), two unused, and then the
+ * weights, padded with zeros to a multiple of four. */
 typedef struct pxf_weights_job {
     pxf_axis axis;
-    int along_y, taps;
+    int along_y, row_bytes;
+    int fixed;        /* if not 0, every row has this many inputs, some perhaps with no weight */
     long long offset; /* of its table, in bytes from the item's first */
 } pxf_weights_job;
 

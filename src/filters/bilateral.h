@@ -18,9 +18,9 @@ PXF_TAP(bilateral)
     float distance = (t[0] - p->v[0]) * (t[0] - p->v[0]);
     PXF_EACH_CHANNEL (c)
         distance = c ? pxf_fma(t[c] - p->v[c], t[c] - p->v[c], distance) : distance;
-    float weight =
-        pxf_fade(pxf_fma(distance, half_log2_e * 255 * 255 / (o->sigma_color * o->sigma_color),
-                         (float)(dx * dx + dy * dy) * (half_log2_e / (o->sigma_space * o->sigma_space))));
+    float weight = pxf_fade(pxf_fma(
+        distance, half_log2_e * 255 * 255 * pxf_reciprocal(o->sigma_color * o->sigma_color),
+        (float)(dx * dx + dy * dy) * (half_log2_e * pxf_reciprocal(o->sigma_space * o->sigma_space))));
     PXF_EACH_CHANNEL (c)
         sum[c] = pxf_fma(weight, t[c], sum[c]);
     sum[BILATERAL_WEIGHT] += weight;

@@ -136,7 +136,7 @@ PXF_FN float pxf_exp2(float x)
 PXF_FN float pxf_fade(float x)
 {
     const float shifter = 12582912.0f + 127;
-    x = pxf_from_bits(pxf_bits(x) < pxf_bits(127) ? pxf_bits(x) : pxf_bits(127));
+    x = pxf_from_bits((int)pxf_bits(x) < (int)pxf_bits(127) ? pxf_bits(x) : pxf_bits(127));
     float shifted = shifter - x, f = (shifter - shifted) - x;
     float p = pxf_fma(pxf_fma(pxf_fma(9.582853e-3f, f, 5.590642e-2f), f, 2.402410e-1f), f, 6.931242e-1f);
     return pxf_fma(p, f, 1) * pxf_from_bits(pxf_bits(shifted) << 23);

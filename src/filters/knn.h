@@ -9,34 +9,40 @@ PXF_FILTER(knn, PXF_RGB, "Fast denoising by a mean of the neighbours that are ne
            PXF_RADIUS(3, 32, "Pixels searched each way"),
            PXF_FLAG(map, 0, "Show flat areas in red and edges in blue"))
 
-/* sum[0..3] are the channels. */
-enum { KNN_WEIGHT = 4, KNN_CLOSE };
+/* The formula's colours come multiplied by this over `noise`, so that their squared distance is an exponent
+ * of 2. */
+#define KNN_GAIN 1.20112241f
+
+/* sum[0..3] are the channels. KNN_FAR holds the bits of an integer. */
+enum { KNN_WEIGHT = 4, KNN_FAR };
 
 PXF_INIT(knn) {}
 
+/* Weights are 50 times the definition's, which cancels. One is then under 0.02 where its exponent has its
+ * sign set. */
 PXF_TAP(knn)
 {
-    const float log2_e = 1.44269504f, side = (float)(2 * p->radius + 1);
-    float distance = (t[0] - p->v[0]) * (t[0] - p->v[0]);
-    PXF_EACH_COLOR (c)
-        distance = c ? pxf_fma(t[c] - p->v[c], t[c] - p->v[c], distance) : distance;
-    float halvings = pxf_fma(distance, log2_e / (o->noise * o->noise),
-                             (float)(dx * dx + dy * dy) * (log2_e / (side * side)));
-    float weight = pxf_fade(halvings);
+    const float log2_e = 1.44269504f, log2_50 = 5.64385619f, side = (float)(2 * p->radius + 1);
+    float exponent = pxf_fma((float)(dx * dx + dy * dy), -log2_e / (side * side), log2_50);
+    PXF_EACH_COLOR (c) {
+        float difference = t[c] - p->v[c];
+        exponent = pxf_fma(-difference, difference, exponent);
+    }
+    float weight = pxf_fade(-exponent);
     PXF_EACH_CHANNEL (c)
         sum[c] = pxf_fma(weight, t[c], sum[c]);
     sum[KNN_WEIGHT] += weight;
-    sum[KNN_CLOSE] += halvings < 5.6438562f ? 1.0f : 0.0f; /* a weight above 0.02 */
+    sum[KNN_FAR] = pxf_from_bits(pxf_bits(sum[KNN_FAR]) + (pxf_bits(exponent) >> 31));
 }
 
 PXF_FINISH(knn)
 {
-    const float side = (float)(2 * p->radius + 1), scale = pxf_reciprocal(sum[KNN_WEIGHT]);
-    int flat = sum[KNN_CLOSE] > 0.79f * side * side;
-    float original = flat ? o->blend : 1 - o->blend;
+    const int area = (2 * p->radius + 1) * (2 * p->radius + 1);
+    int flat = area - (int)pxf_bits(sum[KNN_FAR]) > 79 * area / 100;
+    float original = flat ? o->blend : 1 - o->blend, mean = (1 - original) * pxf_reciprocal(sum[KNN_WEIGHT]);
     PXF_EACH_CHANNEL (c) {
         float shown = c == 3 || c == (flat ? 0 : 2) ? 1.0f : 0.0f;
-        float mixed = pxf_mix(sum[c] * scale, p->v[c], original);
+        float mixed = pxf_fma(sum[c], mean, p->v[c] * original) * (c == 3 ? 1 : o->noise * (1 / KNN_GAIN));
         p->v[c] = o->map != 0 ? shown : mixed;
     }
 }
