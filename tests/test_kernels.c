@@ -86,7 +86,7 @@ static void kernels_go_by_their_source_names(void **state)
     int count = 0;
     while (pxf_module_kernel(*state, module, count, &kernel) == PXF_OK)
         count++;
-    assert_int_equal(count, 18);
+    assert_int_equal(count, 20);
     OK(pxf_module_destroy(*state, module));
 }
 
@@ -218,6 +218,8 @@ static void default_grids_visit_each_pixel_once(void **state)
                       height));
         OK(PXF_LAUNCH(context, find(context, module, "unguarded"), NULL, image));
         OK(PXF_LAUNCH(context, find(context, module, "flat"), NULL, image, width * height));
+        OK(PXF_LAUNCH(context, find(context, module, "flat_by_size"), NULL, image, width, height));
+        OK(PXF_LAUNCH(context, find(context, module, "flat_unguarded"), NULL, image));
         OK(PXF_LAUNCH(context, find(context, module, "pitched"), NULL, image, pxf_arg_stride(image, 0), width,
                       height));
         FAILS(PXF_LAUNCH(context, find(context, module, "unguarded"), PXF_SHAPE(.block = {7, 5}), image),
@@ -227,7 +229,7 @@ static void default_grids_visit_each_pixel_once(void **state)
               PXF_ERROR_ARGUMENT, "pxf_arg_stride");
         for (int y = 0; y < ROWS; y++)
             for (int x = 0; x < STRIDE; x++)
-                assert_int_equal(rows[y][x], x < width && y < height ? 5 : 0);
+                assert_int_equal(rows[y][x], x < width && y < height ? 7 : 0);
     }
     OK(pxf_module_destroy(context, module));
 }

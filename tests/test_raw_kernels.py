@@ -120,7 +120,8 @@ def test_the_usual_includes_need_only_nvrtc(pixfuse):
         "".join(f"#include <{name}>\n" for name in [*headers.split(), "cooperative_groups.h"])
         + """__global__ void k(uint8_t *p, std::int64_t n, __half h, cudaPitchedPtr q) {
             cooperative_groups::this_thread_block().sync();
-            assert(n < INT_MAX);
+            constexpr float odd[] = {INFINITY, NAN};
+            assert(n < INT_MAX && odd[0] > 0);
             printf("%f", std::sqrt(M_PI) + fminf(FLT_MAX, INFINITY) + NAN);
             *p = __half2float(h) + UINT8_MAX + q.pitch;
         }"""

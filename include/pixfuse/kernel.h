@@ -141,8 +141,8 @@ PXF_API pxf_status pxf_kernel_describe(pxf_context *context, pxf_kernel kernel, 
 
 /* In each triple, a later 0 means 1. A `grid` of zeros covers, with a thread a pixel, the first image or
  * surface that the kernel can write, or else its first image or texture. If no arguments equal that width and
- * height, the block must divide them; but if one equals the number of pixels or samples, the grid is one row
- * of that many threads. A `block` of zeros is chosen to suit. */
+ * height, the block must divide them; but if one equals the number of pixels or samples, or the kernel uses
+ * only the x of its indexes, the grid is one row of threads. A `block` of zeros is chosen to suit. */
 typedef struct pxf_launch {
     unsigned grid[3], block[3];
     unsigned shared_bytes; /* dynamic shared memory */

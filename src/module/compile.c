@@ -71,6 +71,7 @@ static pxf_status run_nvrtc(job *work, pxf_text *flags, const char *text, bool p
     if (work->toolkit[0]) {
         add_flag(flags, "-I", work->toolkit);
         pxf_text_print(flags, "-I%s/cccl%c", work->toolkit, '\0');
+        pxf_text_print(flags, "-I%s/../../cuda_cccl/include%c", work->toolkit, '\0'); /* pip's, for CUDA 12 */
     }
     if (work->all_on_device)
         add_flag(flags, "-default-device", "");

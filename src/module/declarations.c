@@ -329,6 +329,42 @@ static void annotate_variable(const pxf_source *source, functions *all, const fu
     variable->initialised |= has_initialiser(source, variable->id.name);
 }
 
+/* Whether a function looks at its place in the grid other than by `.x`. */
+static bool looks_beyond_x(const function *it)
+{
+    for (const pxf_token *at = it->body; at && at < partner(it->tokens, it->body); at++) {
+        bool is_index =
+            at->length >= 7 && pxf_token_is(at, "threadIdx blockIdx gridDim this_thread_block this_grid");
+        if (is_index && !(pxf_token_is(at + 1, ".") && pxf_token_is(at + 2, "x")))
+            return true;
+    }
+    return false;
+}
+
+static int count_y_indexes(const char *text, const char *end)
+{
+    int count = 0;
+    for (; (text = strstr(text, "Idx.y")) && text < end; text++)
+        count++;
+    return count;
+}
+
+/* A kernel's own body decides only if no macro, helper or initialiser might look at y for it. */
+static bool only_kernels_use_y(const pxf_source *source, const functions *all)
+{
+    int elsewhere = 0;
+    for (const pxf_source_file *file = source->files; file < source->files + source->file_count; file++)
+        elsewhere += count_y_indexes(file->text.data, file->text.data + file->text.length);
+    for (int i = 0; i < all->count; i++) {
+        const function *it = &all->at[i];
+        if (it->is_kernel && it->body)
+            elsewhere -= count_y_indexes(it->body->text, partner(it->tokens, it->body)->text);
+        else if (looks_beyond_x(it))
+            return false;
+    }
+    return elsewhere == 0;
+}
+
 void pxf_source_annotate(const pxf_source *source, int unit, pxf_interface *interface)
 {
     functions all = {0};
@@ -346,6 +382,11 @@ void pxf_source_annotate(const pxf_source *source, int unit, pxf_interface *inte
     for (int k = 0; declared && k < interface->kernel_count; k++)
         if (interface->kernels[k].id.unit == unit)
             declared[k] = annotate_kernel(source, &all, interface, &interface->kernels[k]);
+    bool bodies_decide = source->files && only_kernels_use_y(source, &all);
+    for (int k = 0; declared && bodies_decide && k < interface->kernel_count; k++)
+        if (declared[k])
+            interface->kernels[k].one_dimensional =
+                mentions(declared[k], "blockIdx", 8) && !looks_beyond_x(declared[k]);
     for (int v = 0; declared && v < interface->variable_count; v++)
         if (interface->variables[v].constant)
             annotate_variable(source, &all, declared, interface, &interface->variables[v]);

@@ -26,6 +26,7 @@ typedef struct pxf_signature {
     pxf_symbol id;
     int parameter_count;
     pxf_parameter *parameters;
+    bool one_dimensional; /* its source is seen to use only the x of its indexes */
     pxf_kernel_info info;
 } pxf_signature;
 

@@ -43,8 +43,8 @@ typedef unsigned long long uint64_t, uintptr_t;
 #define DBL_MAX 1.7976931348623157e+308
 #define DBL_EPSILON 2.2204460492503131e-16
 #ifndef INFINITY
-#define INFINITY ((float)(1e300 * 1e300))
-#define NAN (-(INFINITY * 0.0f))
+#define INFINITY (1.0f / 0.0f)
+#define NAN (0.0f / 0.0f)
 #endif
 
 #define M_E 2.7182818284590452354

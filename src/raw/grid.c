@@ -63,9 +63,15 @@ static pxf_status choose_extent(const pxf_raw_call *call, extent *covered)
     }
     covered->guarded = is_told_size(call, covered->width, covered->height);
     uint64_t pixels = covered->width * covered->height, samples = pixels * (uint64_t)covered->samples;
-    if (!covered->guarded && call->launch.block[1] <= 1 &&
-        (pxf_raw_is_told(call, (double)pixels) || pxf_raw_is_told(call, (double)samples)))
+    if (call->launch.block[1] > 1)
+        return PXF_OK;
+    bool one_dimensional = call->kernel->signature->one_dimensional;
+    if (covered->guarded && !one_dimensional)
+        return PXF_OK;
+    if (pxf_raw_is_told(call, (double)pixels) || pxf_raw_is_told(call, (double)samples))
         *covered = (extent){pxf_raw_is_told(call, (double)samples) ? samples : pixels, 1, 1, true};
+    else if (one_dimensional) /* one that can stop by itself may be counting samples */
+        *covered = (extent){covered->guarded ? samples : pixels, 1, 1, covered->guarded};
     return PXF_OK;
 }
 

@@ -37,7 +37,8 @@ __global__ void halve(byte *dst, const byte *src, int width, int height, int src
 __global__ void swap_chroma(uchar2 *chroma, int width, int height)
 {
     PIXEL
-    chroma[i] = make_uchar2(chroma[i].y, chroma[i].x);
+    if (blockIdx.x < gridDim.x) // a macro hides that the kernel has two dimensions
+        chroma[i] = make_uchar2(chroma[i].y, chroma[i].x);
 }
 
 __global__ void count(const byte *src, unsigned *histogram, int width, int height, void *unused)

@@ -130,6 +130,18 @@ __global__ void flat(uint8_t *image, int count)
         image[i] += 1;
 }
 
+__global__ void flat_by_size(uint8_t *image, int width, int height)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < width * height)
+        image[i] += 1;
+}
+
+__global__ void flat_unguarded(uint8_t *image)
+{
+    image[blockIdx.x * blockDim.x + threadIdx.x] += 1;
+}
+
 __global__ void pitched(uint8_t *image, ptrdiff_t pitch, int width, int height)
 {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
