@@ -21,7 +21,8 @@ typedef struct command {
 typedef struct compilation {
     const pxf_build *build;
     bool checked, strict, debug;
-    bool clang; /* known once a file is preprocessed */
+    bool as_nvcc; /* whether to include the standard headers that nvcc does unasked */
+    bool clang;   /* known once a file is preprocessed */
     pxf_path compiler, folder;
     pxf_emu_rewriting rewriting;
     pxf_product *product;
@@ -134,8 +135,9 @@ static void add_preprocessor_flags(command *line, const compilation *job, int un
     add_flags(line, !job->debug && (job->checked || !job->strict) ? "-DPXF_EMU_FLATTEN" : "");
     pxf_text_print(&line->words, "-include%s/" PXF_EMU_HEADERS "/prelude.h", job->folder);
     add_word(line, "");
-    if (!build->generated && strstr(build->units[unit].text, "std::"))
-        add_flags(line, "-include cmath"); /* as nvcc does */
+    add_flags(line, job->as_nvcc
+                        ? "-include math.h -include stdlib.h -include limits.h -include string.h -include new"
+                        : "");
     pxf_text_print(&line->words, "-I%s/include", job->folder);
     add_word(line, "");
     if (build->units[unit].folder) {
@@ -248,7 +250,7 @@ static pxf_status compile_rewritten(const compilation *job, int unit, const char
     return status == PXF_ERROR_COMPILE ? run_compiler(job, unit, text, NULL) : status;
 }
 
-static pxf_status compile_unit(compilation *job, int unit)
+static pxf_status try_unit(compilation *job, int unit)
 {
     pxf_text preprocessed = {0}, rewritten = {0};
     job->rewriting.unit = unit;
@@ -261,6 +263,21 @@ static pxf_status compile_unit(compilation *job, int unit)
     pxf_text_free(&preprocessed);
     pxf_text_free(&rewritten);
     return status;
+}
+
+/* Few files count on nvcc's headers, and they take longer to compile than most kernels. */
+static pxf_status compile_unit(compilation *job, int unit)
+{
+    const int exports = job->rewriting.export_count;
+    const size_t listed = job->rewriting.listing.length;
+    job->as_nvcc = false;
+    const pxf_status status = try_unit(job, unit);
+    if (status != PXF_ERROR_COMPILE || job->build->generated)
+        return status;
+    job->rewriting.export_count = exports;
+    job->rewriting.listing.length = listed;
+    job->as_nvcc = true;
+    return try_unit(job, unit);
 }
 
 static pxf_status link_units(const compilation *job)
