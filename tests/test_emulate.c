@@ -210,9 +210,10 @@ static void numbers(void **state)
 static void libraries(void **state)
 {
     static const run runs[] = {
-        EXACT("half_conversions", 8, 250),  EXACT("half_arithmetic", 2, 128),
-        EXACT("bfloat_arithmetic", 2, 128), SHAPED("group_blocks", .grid = {3}, .block = {16, 4}),
-        EXACT("group_tiles", 2, 96),        EXACT("group_coalesced", 2, 64),
+        EXACT("half_conversions", 8, 250),        EXACT("half_arithmetic", 2, 128),
+        EXACT("bfloat_arithmetic", 2, 128),       SHAPED("group_blocks", .grid = {3}, .block = {16, 4}),
+        CLOSE("complex_numbers", 8, 8 * 8, 1e-6), EXACT("group_tiles", 2, 96),
+        EXACT("group_coalesced", 2, 64),
     };
     compare_each(open_bench(*state, "tests/emulate/libraries.cu", NULL), runs, COUNT(runs));
 }

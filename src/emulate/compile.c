@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Part of every cache key: raise it when the same source would be rewritten or linked differently. */
-#define REVISION "emulate 2"
+#define REVISION "emulate 3"
 
 enum { LARGEST_FILE = 1 << 29 };
 
@@ -291,7 +291,9 @@ static pxf_status link_units(const compilation *job)
     add_word(&line, "-o");
     add_file(&line, job, 0, "so");
     PXF_TRY(run(job, &line, NULL));
-    return read_file(job, 0, "so", &job->product->image);
+    PXF_TRY(read_file(job, 0, "so", &job->product->image));
+    pxf_emu_drop_initialisers(job->product->image.data);
+    return PXF_OK;
 }
 
 static pxf_status build_in_folder(compilation *job)

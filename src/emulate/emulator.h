@@ -64,6 +64,9 @@ typedef struct pxf_emu_loaded {
 /* Whether `image` is the emulator's own, and not PTX, a cubin or a fatbin. */
 bool pxf_emu_is_image(const void *image);
 
+/* Keeps the constructors of global objects from running: only host code can have them. */
+void pxf_emu_drop_initialisers(char *image);
+
 /* Each load has variables of its own. */
 pxf_status pxf_emu_load(const void *image, pxf_emu_loaded **module);
 void pxf_emu_unload(pxf_emu_loaded *module);

@@ -10,12 +10,15 @@
 #define EACH_PART(X)                                                                                         \
     X(prelude, cuh)                                                                                          \
     X(abi, h)                                                                                                \
-    X(vectors, cuh) X(integers, cuh) X(math, cuh) X(threads, cuh) X(atomics, cuh) X(rounding, cuh)           \
-        X(textures, cuh) X(warps, cuh) X(launch, cuh) X(host, cuh)
+    X(vectors, cuh)                                                                                          \
+    X(integers, cuh)                                                                                         \
+    X(math, cuh)                                                                                             \
+    X(threads, cuh) X(atomics, cuh) X(rounding, cuh) X(textures, cuh) X(warps, cuh) X(launch, cuh)           \
+        X(host, cuh)
+#define EACH_EXTRA(X) X(halves, cuh) X(groups, cuh) X(complex, cuh)
 #define DECLARE(name, extension) extern const char pxf_source_emulate_device_##name##_##extension[];
 EACH_PART(DECLARE)
-DECLARE(halves, cuh)
-DECLARE(groups, cuh)
+EACH_EXTRA(DECLARE)
 
 /* What the prelude already supplies, or nothing that runs here can use. */
 #define EMPTY_HEADERS                                                                                        \
@@ -97,8 +100,12 @@ pxf_status pxf_emu_write_headers(const char *folder, const pxf_build *build)
     PXF_TRY(write_prelude(folder, build));
     if (build->generated)
         return PXF_OK;
-    PXF_TRY(write_each(folder, PXF_EMU_HEADERS, "halves.h", pxf_source_emulate_device_halves_cuh, NULL));
-    PXF_TRY(write_each(folder, PXF_EMU_HEADERS, "groups.h", pxf_source_emulate_device_groups_cuh, NULL));
+#define WRITE(name, extension)                                                                               \
+    PXF_TRY(write_each(folder, PXF_EMU_HEADERS, #name ".h", pxf_source_emulate_device_##name##_##extension,  \
+                       NULL));
+    EACH_EXTRA(WRITE)
+    PXF_TRY(write_each(folder, "include", "cuComplex.h cufft.h cublas_v2.h",
+                       "#include <../" PXF_EMU_HEADERS "/complex.h>", NULL));
     PXF_TRY(write_each(folder, "include", EMPTY_HEADERS, "", NULL));
     PXF_TRY(write_each(folder, "include", "cuda_fp16.h cuda_bf16.h",
                        "#include <../" PXF_EMU_HEADERS "/halves.h>", NULL));
@@ -138,6 +145,5 @@ void pxf_emu_key_headers(pxf_text *key)
                    pxf_hash(pxf_source_emulate_device_##name##_##extension,                                  \
                             strlen(pxf_source_emulate_device_##name##_##extension)));
     EACH_PART(DIGEST)
-    DIGEST(halves, cuh)
-    DIGEST(groups, cuh)
+    EACH_EXTRA(DIGEST)
 }

@@ -22,6 +22,7 @@ sources += files(
 embedded += files(
   'device/abi.h',
   'device/atomics.cuh',
+  'device/complex.cuh',
   'device/groups.cuh',
   'device/halves.cuh',
   'device/host.cuh',

@@ -36,6 +36,18 @@ static size_t image_bytes(const char *image)
     return bytes;
 }
 
+void pxf_emu_drop_initialisers(char *image)
+{
+    for (int i = 0; i < section_count(image); i++) {
+        const Elf64_Shdr *section = &sections_of(image)[i];
+        if (section->sh_type != SHT_DYNAMIC)
+            continue;
+        for (Elf64_Dyn *entry = (Elf64_Dyn *)(image + section->sh_offset); entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == DT_INIT_ARRAYSZ)
+                entry->d_un.d_val = 0;
+    }
+}
+
 static pxf_status open_library(const char *image, pxf_emu_loaded *module)
 {
     PXF_TRY(pxf_shared_object_load(image, image_bytes(image), &module->object));

@@ -16,6 +16,9 @@ typedef struct pxf_emu_word {
     int volatile_until;  /* it names volatile memory in the tokens before this one */
     bool needed;         /* code that is kept says it */
     bool said_by_system; /* a system header says it */
+    bool declared;       /* at namespace scope */
+    bool on_device;      /* something of that name is declared __device__ */
+    int shared_in_scope; /* two more than the namespace where it last named dynamic shared memory */
     bool is_type;
     bool knows_blocks; /* see rows.c */
 } pxf_emu_word;
@@ -55,6 +58,7 @@ typedef struct pxf_emu_source {
     struct pxf_emu_insertion *insertions;
     int declaration_count, scope_count, insertion_count;
     pxf_text inserted;
+    bool for_nvcc; /* it calls CUDA from the host */
 } pxf_emu_source;
 
 /* `text` must outlive the source. Close it even after a failure. */

@@ -19,9 +19,19 @@ static int statement_start(const pxf_emu_source *source, int at)
     return at;
 }
 
+/* An extern declaration may be repeated, but the definition that it becomes may not. */
+static bool repeats_shared(pxf_emu_source *source, int name, const pxf_emu_declaration *declaration)
+{
+    pxf_emu_word *word = pxf_emu_word_at(source, name);
+    const bool repeats = word->shared_in_scope == declaration->scope + 2;
+    word->shared_in_scope = declaration->scope + 2;
+    return repeats;
+}
+
 /* `extern __shared__ T name[];` becomes a reference to the one buffer. Returns false for other shared memory.
  */
-static bool rewrite_shared(pxf_emu_source *source, int at, bool in_namespace, bool checked)
+static bool rewrite_shared(pxf_emu_source *source, int at, const pxf_emu_declaration *in_namespace,
+                           bool checked)
 {
     const int first = statement_start(source, at), end = pxf_emu_find(source, at, source->tokens.count, ";");
     const int keyword = pxf_emu_find(source, first, end, "extern");
@@ -36,6 +46,10 @@ static bool rewrite_shared(pxf_emu_source *source, int at, bool in_namespace, bo
     pxf_emu_remove(source, keyword, keyword + (source->tokens.at[keyword + 1].kind == PXF_TOKEN_QUOTED));
     for (int cursor = first, name; (name = pxf_emu_next_declarator(source, &cursor, end)) >= 0;) {
         const pxf_token *token = &source->tokens.at[name];
+        if (in_namespace && repeats_shared(source, name, in_namespace)) {
+            pxf_text_print(pxf_emu_after(source, name), "pxf_emu_repeated_%d", name);
+            pxf_emu_remove(source, name, name);
+        }
         pxf_text_add(pxf_emu_before(source, name), "(&");
         pxf_text_add(pxf_emu_after(source, name), ")");
         if (in_namespace) /* the label keeps the reference from being taken for a shared variable */
@@ -199,9 +213,8 @@ static void rewrite_user_token(pxf_emu_source *source, int at, const pxf_emu_dec
 
 static void remove_qualifier(pxf_emu_source *source, int at)
 {
-    if (pxf_emu_is(source, at, "__global__ __device__ __host__ __constant__ __managed__"))
-        pxf_emu_remove(source, at, at);
-    else if (pxf_emu_is(source, at, "__noinline__") && !pxf_emu_is(source, at + 1, ") , ]"))
+    if (pxf_emu_is(source, at, "__global__ __device__ __host__ __constant__ __managed__") ||
+        (pxf_emu_is(source, at, "__noinline__") && !pxf_emu_is(source, at + 1, ") , ]")))
         pxf_emu_remove(source, at, at);
     else if (pxf_emu_is(source, at, "__launch_bounds__") && pxf_emu_is(source, at + 1, "("))
         pxf_emu_remove(source, at, pxf_emu_partner(source, at + 1));
@@ -218,8 +231,8 @@ bool pxf_emu_rewrite_statements(pxf_emu_source *source, bool checked)
             continue;
         const bool inside = left > 0 && declaration->first <= at;
         if (pxf_emu_is(source, at, "__shared__"))
-            dynamic_shared |=
-                rewrite_shared(source, at, inside && declaration->kind == PXF_EMU_VARIABLE, checked);
+            dynamic_shared |= rewrite_shared(
+                source, at, inside && declaration->kind == PXF_EMU_VARIABLE ? declaration : NULL, checked);
         else if (inside)
             rewrite_user_token(source, at, declaration);
         remove_qualifier(source, at);

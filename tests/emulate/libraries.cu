@@ -1,9 +1,10 @@
-// Half precision and cooperative groups.
+// Half precision, complex numbers and cooperative groups.
 #include "common.cuh"
 
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 #include <cooperative_groups/scan.h>
+#include <cuComplex.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -48,6 +49,17 @@ KERNEL(bfloat_arithmetic, unsigned)
                         b = __float2bfloat16_rz(unit(in[9]));
     results(out, 3)(__bfloat16_as_ushort(a), __bfloat16_as_ushort(__hfma(a, b, b)),
                     __float_as_uint(__bfloat162float(a + b)));
+}
+
+KERNEL(complex_numbers, float)
+{
+    const float x = unit(in[rank_in_grid()]), parts[3] = {x, 2, -1};
+    const cuComplex a = make_cuComplex(x, 0.5f), b = cuConjf(make_cuFloatComplex(2, x));
+    const cuComplex c = cuCdivf(cuCfmaf(a, b, a), cuCsubf(b, a));
+    const cuDoubleComplex d = cuCmul(cuComplexFloatToDouble(c), make_cuDoubleComplex(x, 1));
+    results put(out, 8);
+    put(cuCrealf(c), cuCimagf(c), cuCabs(d), normf(3, parts), erfcxf(x * 50), jnf(2, x));
+    put(__hmax_nan(__float2half(x), __float2half(0.5f)), __half2uchar_rz(__float2half(x * 400)));
 }
 
 static __device__ unsigned sum_over(cg::thread_group group, unsigned *scratch, unsigned value)

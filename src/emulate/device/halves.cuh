@@ -46,7 +46,7 @@ inline float widen(unsigned short bits)
         unsigned short __x;                                                                                  \
         H() = default;                                                                                       \
         constexpr H(H##_raw raw) : __x(raw.x) {}                                                             \
-        template <class T, class = pxf_emu::when<!__is_class(T) && !pxf_emu::is_pointer<T>, T>>                       \
+        template <class T, class = pxf_emu::when<!__is_class(T) && !pxf_emu::is_pointer<T>, T>>              \
         H(T x) : __x(pxf_emu::narrow<fraction>(x)) {}                                                        \
         operator float() const PXF_IS(pxf_emu::widen<fraction>(__x))                                         \
         operator H##_raw() const PXF_IS({__x})                                                               \
@@ -70,7 +70,8 @@ inline float widen(unsigned short bits)
     PXF_HALF_INTEGER(H, name, fraction, ushort, unsigned short, suffix, mode, whole)                         \
     PXF_HALF_INTEGER(H, name, fraction, int, int, suffix, mode, whole)                                       \
     PXF_HALF_INTEGER(H, name, fraction, uint, unsigned, suffix, mode, whole)                                 \
-    PXF_HALF_INTEGER(H, name, fraction, ll, long long, suffix, mode, whole)
+    PXF_HALF_INTEGER(H, name, fraction, ll, long long, suffix, mode, whole)                                  \
+    PXF_HALF_INTEGER(H, name, fraction, ull, unsigned long long, suffix, mode, whole)
 
 #define PXF_HALF_CONVERSIONS(H, V, name, fraction)                                                           \
     PXF_HALF_MODE(H, name, fraction, rn, PXF_EMU_NEAREST, rintf)                                             \
@@ -150,6 +151,8 @@ inline float widen(unsigned short bits)
     PXF_HALF_FUNCTION(H, V, log2) PXF_HALF_FUNCTION(H, V, log10) PXF_HALF_FUNCTION(H, V, sin)                \
     PXF_HALF_FUNCTION(H, V, cos) PXF_HALF_FUNCTION(H, V, tanh) PXF_HALF_FUNCTION(H, V, floor)                \
     PXF_HALF_FUNCTION(H, V, ceil) PXF_HALF_FUNCTION(H, V, trunc) PXF_HALF_FUNCTION(H, V, rint)               \
+    PXF_HALF2(H, V, __hmin_nan, __hmin2_nan, a < b || a != a ? a : b)                                        \
+    PXF_HALF2(H, V, __hmax_nan, __hmax2_nan, a > b || a != a ? a : b)                                        \
     inline V __h2div(V a, V b) PXF_IS(a / b)                                                                 \
     inline H operator-(H x) PXF_IS(__hneg(x))                                                                \
     inline V operator-(V x) PXF_IS(__hneg2(x))                                                               \
@@ -159,6 +162,11 @@ inline float widen(unsigned short bits)
 PXF_HALF(__half, __half2, half, 10)
 PXF_HALF(__nv_bfloat16, __nv_bfloat162, bfloat16, 7)
 // clang-format on
+
+inline unsigned char __half2uchar_rz(__half x)
+{
+    return min(__half2uint_rz(x), 255);
+}
 
 typedef __half half;
 typedef __half2 half2;

@@ -9,6 +9,24 @@ typedef struct CUevent_st *cudaEvent_t, *CUevent;
 typedef struct cudaArray *cudaArray_t;
 typedef unsigned long long CUdeviceptr;
 
+enum cudaTextureAddressMode {
+    cudaAddressModeWrap,
+    cudaAddressModeClamp,
+    cudaAddressModeMirror,
+    cudaAddressModeBorder
+};
+enum cudaTextureFilterMode { cudaFilterModePoint, cudaFilterModeLinear };
+enum cudaChannelFormatKind {
+    cudaChannelFormatKindSigned,
+    cudaChannelFormatKindUnsigned,
+    cudaChannelFormatKindFloat
+};
+
+struct cudaChannelFormatDesc {
+    int x, y, z, w;
+    cudaChannelFormatKind f;
+};
+
 struct cudaPitchedPtr {
     void *ptr;
     size_t pitch, xsize, ysize;

@@ -163,7 +163,7 @@ PXF_HOOK void __wrap_free(void *memory)
 
 #ifdef PXF_EMU_CHECKED
 #define PXF_ACCESS(address, bytes, write)                                                                    \
-    if (running) /* else a header's static initialiser is running */                                         \
+    if (running) /* else this is the store that sets it */                                                   \
     running->access(running, unchecked_rank(), address, bytes, write, __builtin_return_address(0))
 #define PXF_SIZED_HOOKS(bytes)                                                                               \
     PXF_HOOK void __asan_load##bytes##_noabort(void *address)                                                \

@@ -53,6 +53,10 @@ PXF_LIBM(double, float, remquo, (double, double, int *), (float, float, int *),
          (T x, T y, int *quotient) PXF_IS(remquof(x, y, quotient)))
 PXF_LIBM(void, void, sincos, (double, double *, double *), (float, float *, float *),
          (T x, T *sine, T *cosine) PXF_IS(sincosf(x, sine, cosine)))
+PXF_LIBM(double, float, jn, (int, double), (int, float), (int order, T x) PXF_IS(jnf(order, x)))
+PXF_LIBM(double, float, yn, (int, double), (int, float), (int order, T x) PXF_IS(ynf(order, x)))
+extern "C" int __isnanf(float) noexcept;
+extern "C" int __finitef(float) noexcept;
 extern "C" double nan(const char *) noexcept;
 extern "C" float nanf(const char *) noexcept;
 extern "C" int abs(int) noexcept;
@@ -82,10 +86,11 @@ PXF_PICK(max, >)
 
 // The C library declares these names too, so they must match its declarations.
 #define PXF_APPROXIMATE(name) extern "C" inline float __##name(float x) noexcept PXF_IS(name(x))
-PXF_APPROXIMATE(sinf) PXF_APPROXIMATE(cosf) PXF_APPROXIMATE(tanf) PXF_APPROXIMATE(tanhf) PXF_APPROXIMATE(expf) PXF_APPROXIMATE(exp10f) PXF_APPROXIMATE(logf)
-PXF_APPROXIMATE(log2f) PXF_APPROXIMATE(log10f)
+PXF_APPROXIMATE(sinf) PXF_APPROXIMATE(cosf) PXF_APPROXIMATE(tanf) PXF_APPROXIMATE(tanhf) PXF_APPROXIMATE(expf)
+PXF_APPROXIMATE(exp10f) PXF_APPROXIMATE(logf) PXF_APPROXIMATE(log2f) PXF_APPROXIMATE(log10f)
 extern "C" inline float __powf(float x, float y) noexcept PXF_IS(exp2f(y * log2f(x)))
-extern "C" inline void __sincosf(float x, float *sine, float *cosine) noexcept PXF_IS(sincosf(x, sine, cosine))
+extern "C" inline void __sincosf(float x, float *sine, float *cosine) noexcept
+    PXF_IS(sincosf(x, sine, cosine))
 inline float __fdividef(float x, float y) PXF_IS(x / y)
 inline float fdividef(float x, float y) PXF_IS(x / y)
 inline float __saturatef(float x) PXF_IS(x > 0 ? (x < 1 ? x : 1) : 0)
@@ -101,6 +106,7 @@ PXF_FLOAT_ONLY(T) rsqrt(T x) PXF_IS(rsqrtf(x))
 PXF_EXTRA(rcbrt, 1 / cbrt(x))
 PXF_EXTRA(sinpi, sin(M_PI * (x - rint(x))) * (fmod(rint(x), 2.0) ? -1 : 1))
 PXF_EXTRA(cospi, sinpi(0.5 - fabs(remainder(x, 2.0))))
+PXF_EXTRA(erfcx, x < 25 ? exp(x * x) * erfc(x) : (1 - 0.5 / (x * x) + 0.75 / pow(x, 4)) / (x * sqrt(M_PI)))
 PXF_EXTRA(normcdf, erfc(-x / M_SQRT2) / 2)
 inline void sincospi(double x, double *sine, double *cosine) { *sine = sinpi(x), *cosine = cospi(x); }
 inline void sincospif(float x, float *sine, float *cosine) { *sine = sinpif(x), *cosine = cospif(x); }
@@ -111,6 +117,9 @@ inline float norm3df(float x, float y, float z) PXF_IS(norm3d(x, y, z))
 inline float rnorm3df(float x, float y, float z) PXF_IS(1 / norm3d(x, y, z))
 inline double norm4d(double x, double y, double z, double w) PXF_IS(hypot(hypot(x, y), hypot(z, w)))
 inline float norm4df(float x, float y, float z, float w) PXF_IS(norm4d(x, y, z, w))
+template <class T> T norm(int count, const T *x) PXF_IS(count > 0 ? hypot(norm(count - 1, x + 1), *x) : 0)
+inline float normf(int count, const float *x) PXF_IS(norm(count, x))
+inline float rnormf(int count, const float *x) PXF_IS(1 / norm(count, x))
 inline float rnorm4df(float x, float y, float z, float w) PXF_IS(1 / norm4d(x, y, z, w))
     // clang-format on
 

@@ -22,6 +22,7 @@
 #define __grid_constant__
 #define __maxnreg__(registers)
 #define __align__(bytes) __attribute__((aligned(bytes)))
+#define __builtin_align__(bytes) __align__(bytes)
 #ifdef __clang__
 struct pxf_emu_compiled_by_clang; // the library looks for this in the preprocessor's output
 #else

@@ -113,7 +113,8 @@ inline R rounded(Operation operation, T... operands)
 } // namespace pxf_emu
 
 // clang-format off
-#define PXF_ROUNDED(mode, R, result, ...) PXF_IS(pxf_emu::rounded<mode, R>([](auto a, auto b, auto c) { return result; }, __VA_ARGS__))
+#define PXF_ROUNDED(mode, R, result, ...)                                                                    \
+    PXF_IS(pxf_emu::rounded<mode, R>([](auto a, auto b, auto c) { return result; }, __VA_ARGS__))
 #define PXF_ARITHMETIC(f, T, suffix, mode)                                                                   \
     inline T __##f##add_##suffix(T x, T y) PXF_ROUNDED(mode, T, a + b, x, y, 0)                              \
     inline T __##f##sub_##suffix(T x, T y) PXF_ROUNDED(mode, T, a - b, x, y, 0)                              \
@@ -129,7 +130,8 @@ inline R rounded(Operation operation, T... operands)
 #define PXF_MODE(suffix, mode, whole)                                                                        \
     PXF_ARITHMETIC(f, float, suffix, mode) PXF_ARITHMETIC(d, double, suffix, mode)                           \
     inline float __fmaf_##suffix(float x, float y, float z) PXF_ROUNDED(mode, float, fmaf(a, b, c), x, y, z) \
-    inline double __fma_##suffix(double x, double y, double z) PXF_ROUNDED(mode, double, fma(a, b, c), x, y, z) \
+    inline double __fma_##suffix(double x, double y, double z)                                            \
+        PXF_ROUNDED(mode, double, fma(a, b, c), x, y, z)                                                     \
     inline float __double2float_##suffix(double x) PXF_ROUNDED(mode, float, a, x, 0, 0)                      \
     PXF_CONVERSIONS(int, int, suffix, mode, whole) PXF_CONVERSIONS(uint, unsigned, suffix, mode, whole)      \
     PXF_CONVERSIONS(ll, long long, suffix, mode, whole)                                                      \

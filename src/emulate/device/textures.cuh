@@ -119,13 +119,16 @@ PXF_TEXTURE(tex2D, (float x, float y), pxf_emu::sample_2d<T>(texture, x, y, site
 PXF_TEXTURE(tex3D, (float x, float y, float z), PXF_LOOK_UP(PXF_EMU_SAMPLE, x, y, z))
 PXF_TEXTURE(tex1DLayered, (float x, int layer), PXF_LOOK_UP(PXF_EMU_SAMPLE, x, 0, layer))
 PXF_TEXTURE(tex2DLayered, (float x, float y, int layer), PXF_LOOK_UP(PXF_EMU_SAMPLE, x, y, layer))
-PXF_TEXTURE(tex2Dgather, (float x, float y, int channel = 0), PXF_LOOK_UP(PXF_EMU_GATHER + channel % 4u, x, y, 0))
+PXF_TEXTURE(tex2Dgather, (float x, float y, int channel = 0),
+            PXF_LOOK_UP(PXF_EMU_GATHER + channel % 4u, x, y, 0))
 PXF_TEXTURE(tex1DLod, (float x, float), PXF_LOOK_UP(PXF_EMU_SAMPLE, x, 0, 0))
 PXF_TEXTURE(tex2DLod, (float x, float y, float), pxf_emu::sample_2d<T>(texture, x, y, site))
+PXF_TEXTURE(tex2DGrad, (float x, float y, float2, float2), pxf_emu::sample_2d<T>(texture, x, y, site))
 PXF_TEXTURE(tex3DLod, (float x, float y, float z, float), PXF_LOOK_UP(PXF_EMU_SAMPLE, x, y, z))
 
 #define PXF_SURFACE_PARAMETERS(parameters)                                                                   \
-    cudaSurfaceObject_t surface, PXF_LIST parameters, cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap, PXF_CALLER
+    cudaSurfaceObject_t surface, PXF_LIST parameters,                                                        \
+    cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap, PXF_CALLER
 #define PXF_SURFACE_AT(...) pxf_emu::surface_at(surface, sizeof(T), __VA_ARGS__, mode, site)
 #define PXF_SURFACE(name, parameters, ...)                                                                   \
     template <class T> inline T name##read(PXF_SURFACE_PARAMETERS(parameters))                               \
