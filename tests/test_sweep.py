@@ -1,7 +1,8 @@
 """Every filter, over every format, against its reference.
 
 Each kernel is a compile on the other devices, so they take a few formats for each case, in rotation.
-PIXFUSE_TEST_FORMATS sets how many, and PIXFUSE_TEST_SHARD=I/N takes a share of the cases.
+PIXFUSE_TEST_FORMATS sets how many, PIXFUSE_TEST_SEED turns the rotation, and
+PIXFUSE_TEST_SHARD=I/N takes a share of the cases.
 """
 
 import os
@@ -210,7 +211,8 @@ def check(device, text, function, options, pictures, turn):
 @pytest.mark.parametrize(("number", "name", "index"), all_cases())
 def test_filter_matches_its_reference(device, number, name, index):
     usual = {"cpu": len(FORMATS), "emulate": int(index == 0)}.get(device, 3)
-    for turn in range(number, number + int(os.environ.get("PIXFUSE_TEST_FORMATS", usual))):
+    start = number + int(os.environ.get("PIXFUSE_TEST_SEED", 0))
+    for turn in range(start, start + int(os.environ.get("PIXFUSE_TEST_FORMATS", usual))):
         format = FORMATS[turn * 7 % len(FORMATS)]
         for size in [SIZES[0], SIZES[1 + turn % 6]][: 1 if device == "emulate" else 2]:
             options, tags = fitted(CASES[name][index], size), tags_for(format, turn + number)
