@@ -152,6 +152,7 @@ def test_an_access_outside_the_image_is_found(apply):
     assert "k.cu:6" in message and "thread" in message
 
 
+@pytest.mark.plain
 def test_a_fault_names_its_kernel(apply, device):
     Path("k.cu").write_text("__global__ void wild(unsigned char *p, int *q) { *q = *p; }")
     message = apply(device, "wild(img, null)", "--load=k.cu", status=1)

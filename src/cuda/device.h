@@ -47,7 +47,7 @@ typedef struct pxf_cuda {
     /* The kernels that were launched since the stream was last known to be idle, each once. */
     const char *suspects[PXF_SUSPECTS];
     int suspect_count; /* one more than fit, if there were more */
-    char lost[768];    /* the message, once a fault has ended the CUDA context */
+    char lost[1024];   /* the message, once a fault has ended the CUDA context */
 } pxf_cuda;
 
 /* Each sets `*device`. `ordinal` -1 is the adopted context's card, else the first. `*has_card` is as for

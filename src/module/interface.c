@@ -83,8 +83,12 @@ static pxf_signature *add_kernel(pxf_interface *interface, const pxf_symbol *id,
 /* The compilers and CUDA's libraries add variables of their own. */
 static bool is_users(const char *name)
 {
-    static const char *const others[] = {
-        "$", ".", "__", "_Z", "cuda::", "nv::", "thrust::", "cub::", "precalc_xorwow", "mrg32k3a"};
+    static const char *const others[] = {"$",       ".",
+                                         "__",      "_Z",
+                                         "cuda::",  "cooperative_groups::",
+                                         "nv::",    "thrust::",
+                                         "cub::",   "precalc_xorwow",
+                                         "mrg32k3a"};
     for (int i = 0; i < PXF_COUNT(others); i++)
         if (strncmp(name, others[i], strlen(others[i])) == 0)
             return false;
