@@ -37,11 +37,12 @@ def choices(filter: dict[str, Any], format: str, size: tuple[int, int], cube: st
         "radius": [1, 2, 7, 20],
         "kernel": [tuple(range(9)), tuple(range(49))],
         "degrees": [10, 90],
+        "gamma": [1.5],
         "name": ["rgb24" if format.startswith(("nv", "yuv")) else "yuv420p"],
         "matrix": [(0.9, 0.1, 3, -0.1, 0.95, 5, 1e-5, 0, 1)],
     }
-    by_kind: dict[str, list[Any]] = {"text": [cube], "image": ["in0"], "list": [(0.5,)], "number": [0.5]}
-    if options.get("sigma", {}).get("compiled"):
+    by_kind: dict[str, list[Any]] = {"text": [cube], "image": ["in0"], "list": [0.5], "number": [0.5]}
+    if "in pixels" in options.get("sigma", {}).get("help", ""):
         yield [{"sigma": sigma} for sigma in (0.66, 2, 7, 20)]
     if "fit" in options:
         scales = ((0.5, "area"), (0.3, "lanczos"), (0.7, "bilinear"), (1.5, "bicubic"))
@@ -51,7 +52,7 @@ def choices(filter: dict[str, Any], format: str, size: tuple[int, int], cube: st
     elif "x" in options and "width" in options:
         yield [{"x": x, "y": 2, "width": width // 4 * 2, "height": height // 4 * 2} for x in (16, 3)]
     for name, option in options.items():
-        if name == "radius" or (option["required"] and name not in ("x", "y", "width", "height")):
+        if name in ("radius", "name", "gamma") or option["required"]:
             values = by_name.get(name) or by_kind[option["kind"]]
             yield [{name: value} for value in values if name != "radius" or value <= option["max"]]
 
@@ -62,7 +63,6 @@ def cells(filters: list[dict[str, Any]], formats: str, sizes: str, cube: str) ->
         for settings in itertools.product(*choices(filter, format, (width, height), cube)):
             options = {name: value for setting in settings for name, value in setting.items()}
             case = Case(format, (width, height), filter["name"], options)
-            case.chain = case.chain.replace(",)", ")")
             if width * height * (2 * options.get("radius", 0) + 1) ** 2 <= MOST_TAPS:
                 yield case
 
