@@ -22,6 +22,9 @@ typedef struct pxf_codec {
      * unpacking makes one row, of slot[0].bias plus matrix[0][j] times the code in slot j. */
     bool scaled, mixed;
     float matrix[PXF_MIXED_SLOTS][PXF_MIXED_SLOTS];
+
+    /* Whether rows hold colours times alpha, the last slot, where memory holds straight colours. */
+    bool premultiplied;
 } pxf_codec;
 
 /* The channels are distinct, and in one buffer. Channel i has row i. */

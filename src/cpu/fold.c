@@ -1,9 +1,18 @@
 /* Folding a stage into the LOAD or STORE beside it, which saves its rows a trip through the cache. */
 #include "cpu/tiling.h"
+#include "filters/list.h"
 
 static const pxf_stage *producer(const pxf_part *part, pxf_value value)
 {
     return &part->stages[PXF_STAGE_OF(value)];
+}
+
+static void become_load(pxf_node *node, const pxf_stage *load, const pxf_codec *codec)
+{
+    node->kind = PXF_NODE_LOAD;
+    node->codec = *codec;
+    node->buffer = load->channel[0].buffer;
+    node->inputs = 0;
 }
 
 /* ---- Copies ---- */
@@ -147,9 +156,49 @@ bool pxf_fold_load(pxf_node *affine, const pxf_part *part)
     }
     codec.mixed = true;
     codec.rows = 1;
-    affine->kind = PXF_NODE_LOAD;
-    affine->codec = codec;
-    affine->buffer = load->channel[0].buffer;
-    affine->inputs = 0;
+    become_load(affine, load, &codec);
+    return true;
+}
+
+/* ---- Alpha ---- */
+
+/* The stage whose outputs, in order, are all the node's inputs; or NULL. */
+static const pxf_stage *sole_source(const pxf_node *node, const pxf_part *part)
+{
+    const pxf_stage *source = producer(part, node->in[0]);
+    for (int i = 0; i < node->inputs; i++)
+        if (node->in[i] != PXF_VALUE(PXF_STAGE_OF(node->in[0]), i))
+            return NULL;
+    return source->outputs == node->inputs ? source : NULL;
+}
+
+static bool ends_in_alpha(const pxf_codec *codec)
+{
+    return codec->count == codec->step && codec->step % 2 == 0 &&
+           codec->slot[codec->step - 1].row == codec->step - 1;
+}
+
+bool pxf_fold_premultiply(pxf_node *point, const pxf_part *part)
+{
+    const pxf_stage *load = sole_source(point, part);
+    if (point->stage->formula->id != PXF_FORMULA_premultiply || !load || load->shape != PXF_SHAPE_LOAD)
+        return false;
+    pxf_codec codec = pxf_codec_for_unpacking(load->channel, load->outputs);
+    codec.premultiplied = true;
+    if (!ends_in_alpha(&codec))
+        return false;
+    become_load(point, load, &codec);
+    return true;
+}
+
+bool pxf_fold_unpremultiply(pxf_node *store, const pxf_part *part)
+{
+    const pxf_stage *point = sole_source(store, part);
+    if (!point || point->shape != PXF_SHAPE_POINT || point->formula->id != PXF_FORMULA_unpremultiply ||
+        !ends_in_alpha(&store->codec))
+        return false;
+    for (int i = 0; i < store->inputs; i++)
+        store->in[i] = point->in[i];
+    store->codec.premultiplied = true;
     return true;
 }

@@ -8,6 +8,8 @@
 #define SCHEDULE(shape, name) .alone[PXF_SHAPE_##shape] = &PXF_ISA(name),
 
 const pxf_cpu_isa PXF_ISA(pxf_cpu_isa) = {.name = NAME(PXF_ISA_NAME),
-                                          .flags = (const char *const[]){PXF_ISA_FLAGS, NULL}, .lanes = PXF_LANES,
+                                          .flags = (const char *const[]){PXF_ISA_FLAGS, NULL},
+                                          .lanes = PXF_LANES,
+                                          .reach = PXF_SHUFFLE_REACH,
                                           .formulas = PXF_LOOP(formulas),
                                           PXF_EACH_LOOP(LOOP) PXF_EACH_CPU_SCHEDULE(SCHEDULE)};

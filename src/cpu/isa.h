@@ -11,8 +11,8 @@
 
 enum { PXF_CPU_BATCH = 4 };
 
-/* What a vector of positions along a row reads: samples within one vector; samples that are so for each tap;
- * or samples further apart. */
+/* What a vector of positions along a row reads: samples within a shuffle's reach; samples that are so for
+ * each tap; or samples further apart. */
 typedef enum pxf_tap_order { PXF_TAPS_TOGETHER, PXF_TAPS_NEAR, PXF_TAPS_APART } pxf_tap_order;
 
 /* The weights of a resampled axis: position i is the sum of `counts[i]` samples from `starts[i]` on. */
@@ -24,51 +24,61 @@ typedef struct pxf_taps {
     pxf_tap_order order;
 } pxf_taps;
 
-/* A run of pixels of a GATHER stage. Arrays hold `count` entries for each tap, a tap after a tap. */
+/* A run of pixels of a GATHER stage. In a row of taps, tap (x, y) of pixel i is at (y * count + i) * taps +
+ * x. */
 typedef struct pxf_gathering {
     const pxf_stage *stage;
-    int width, height; /* of the input */
-    int count;         /* a multiple of PXF_CPU_BLOCK */
-    float *at[2];      /* where each pixel is from */
-    float *weights[2]; /* for the taps of each axis */
-    int *inside[2];    /* likewise: 0 where the tap takes the fill colour, else -1 */
-    int *xs, *ys;      /* for the taps of the square, row by row: the sample that is read */
-char *pixels; /* and a copy of its pixel */
+    int size[2];  /* of the input */
+    int taps;     /* along each axis */
+    int count;    /* a multiple of PXF_CPU_BLOCK */
+    float *at[2]; /* where each pixel is from */
+
+    /* Tap k of pixel i, along each axis, is at k * count + i. `inside` is 0 for the fill colour, else -1. If
+     * the run is `interior`, away from the border, there is no `inside`, and only the first tap's index. */
+    float *weights[2];
+    int *indices[2], *inside[2];
+    bool interior;
+
+    char *pixels; /* a row of taps, as they are in memory */
 } pxf_gathering;
 
 typedef struct pxf_cpu_isa {
     const char *name;
     const char *const *flags; /* for the compiler; ends with NULL */
-    int lanes;
+    int lanes, reach;         /* floats in a vector, and those that one shuffle can pick from */
 
     /* Exact. The memory that is `ahead` bytes on from the pixels is prefetched; it need not exist. */
-    void (*unpack)(const pxf_codec *codec, const char *pixels, float *const *rows, int count, ptrdiff_t ahead);
+    void (*unpack)(const pxf_codec *codec, const char *pixels, float *const *rows, int count,
+                   ptrdiff_t ahead);
     void (*pack)(const pxf_codec *codec, char *pixels, const float *const *rows, int count, ptrdiff_t ahead);
     /* Exact. Pixel (x, y) is copied from `from + x * across + y * down`. */
-    void (*move)(pxf_binding to, const char *from, ptrdiff_t across, ptrdiff_t down, int bytes, int width, int height);
+    void (*move)(pxf_binding to, const char *from, ptrdiff_t across, ptrdiff_t down, int bytes, int width,
+                 int height);
 
-/* out[i] = bias + the sum over k of weights[k] * rows[k][offset + i]. `out` may be one of the rows. */
+    /* out[i] = bias + the sum over k of weights[k] * rows[k][offset + i]. `out` may be one of the rows. */
     void (*sum)(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps,
                 float bias, int count);
     /* The same without a bias, PXF_CPU_BATCH times: from rows + j to out[j] + out_offset. There are at least
      * that many taps, and their weights may be known to be `equal`. */
-    void (*sum_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset, const float *weights, int taps, bool equal, int count);
-/* out[i] = the sum over k of weights[k] * in[i + k]. */
+    void (*sum_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
+                      const float *weights, int taps, bool equal, int count);
+    /* out[i] = the sum over k of weights[k] * in[i + k]. */
     void (*convolve)(float *out, const float *in, const float *weights, int taps, int count);
     /* Chroma along a row; `share` is the lower row's. The samples on both sides of the row are read too, and
      * upsampling may write a further block. */
     void (*upsample)(float *out, const float *above, const float *below, float share, float site, int count);
-void (*downsample)(float *out, const float *in, float site, int count);
+    void (*downsample)(float *out, const float *in, float site, int count);
     /* Reorders weights[i * most + k] in place, a vector of positions at a time; `spare` holds that many. */
     void (*arrange)(pxf_taps *taps, float *spare);
-    /* Positions from `first`, a multiple of PXF_CPU_BLOCK. in[c] is at that one's start, and channel c goes to
-     * out + c * stride. */
-    void (*resample)(float *out, ptrdiff_t stride, const float *const *in, int channels, const pxf_taps *taps, int first, int count);
+    /* Positions from `first`, a multiple of PXF_CPU_BLOCK. in[c] is at that one's start, and channel c goes
+     * to out + c * stride. */
+    void (*resample)(float *out, ptrdiff_t stride, const float *const *in, int channels, const pxf_taps *taps,
+                     int first, int count);
 
-/* The steps of a GATHER: from `at` to the taps; copying their pixels; the weighted sum of one channel. */
-    void (*locate)(const pxf_gathering *gathering);
-    void (*collect)(const pxf_gathering *gathering, const pxf_binding *from, int bytes, int taps);
-void (*blend)(float *out, const float *taps, float fill, const pxf_gathering *gathering);
+    /* The steps of a GATHER: from `at` to the taps; copying their pixels; the weighted sum of one channel. */
+    void (*locate)(pxf_gathering *gathering);
+    void (*collect)(const pxf_gathering *gathering, const pxf_binding *from, int bytes);
+    void (*blend)(float *out, const float *taps, float fill, const pxf_gathering *gathering);
 
     /* See core/device.h. */
     pxf_status (*moments)(pxf_cpu *cpu, const pxf_measured *views, int count, struct pxf_moments *moments);

@@ -6,12 +6,13 @@
 #include <string.h>
 
 enum {
-    NEAR_CACHE = 32 << 10, /* what a tile's rows should fit in, and what they must */
-    FAR_CACHE = 384 << 10,
-    GOOD_WIDTH = 512, /* below this, starting a row costs more than the nearer cache saves */
-    WIDEST = 4096,
+    NEAR_CACHE = 34 << 10, /* what a tile's rows should fit in, and what they must */
+    FAR_CACHE = 512 << 10,
+    LEAST_WIDTH = 320, /* below this, starting a row costs more than the nearer cache saves */
+    GOOD_WIDTH = 1024,
+    WIDEST = 2048,
     TILE_STEP = 64,
-    TRANSPOSED_BYTES = 256, /* that each column of a transpose keeps in the cache */
+    CROSSING_WIDTH = 384, /* where each column may be from another row of the input */
     GOOD_HEIGHT = 128,
     TASKS_TO_A_THREAD = 8,
     LEAST_WORK = 200000, /* taps that are worth handing to another thread */
@@ -172,14 +173,16 @@ static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
     pxf_extent sample = middle(GOOD_WIDTH, tiling->width);
     pxf_tiling_extents(tiling, 0, sample, extents);
     double column_bytes = 1;
+    bool crosses_rows = false;
     for (int n = 0; n < tiling->node_count; n++) {
         const pxf_node *node = &tiling->nodes[n];
-        if (node->moves && node->move.across[1])
-            column_bytes += TRANSPOSED_BYTES;
+        crosses_rows |= node->moves ? node->move.across[1] != 0 : node->kind == PXF_NODE_GATHER;
         if (!node->tapped)
             column_bytes += 4.0 * node->ring * node->outputs * length(extents[n]) / length(sample);
     }
-    double width = PXF_MAX(NEAR_CACHE / column_bytes, PXF_MIN(FAR_CACHE / column_bytes, GOOD_WIDTH));
+    double width = crosses_rows ? CROSSING_WIDTH : NEAR_CACHE / column_bytes;
+    if (width < LEAST_WIDTH && !crosses_rows)
+        width = PXF_MIN(FAR_CACHE / column_bytes, GOOD_WIDTH);
 
     int strips = PXF_DIVIDE_UP(tiling->width, (int)PXF_MIN(PXF_MAX(width, TILE_STEP), WIDEST));
     return PXF_ROUND_UP(PXF_DIVIDE_UP(tiling->width, strips), TILE_STEP);

@@ -4,6 +4,8 @@
 #include "cpu/isa.h"
 #include "cpu/vector.h"
 
+enum { PXF_SHUFFLE_REACH = PXF_LANES == 16 ? 2 * PXF_LANES : PXF_LANES };
+
 #define PXF_LOOP(name) PXF_ISA(pxf_cpu_##name)
 #define PXF_DECLARE_LOOP(name) extern __typeof__(*((pxf_cpu_isa *)0)->name) PXF_LOOP(name);
 

@@ -1,6 +1,7 @@
 /* Unpacking pixels to rows of floats, and packing them back. */
 #include "cpu/loops.h"
 #include "cpu/words.h"
+#include "filters/alpha.h"
 
 /* X(sample, samples to a pixel) */
 // clang-format off
@@ -33,7 +34,7 @@ typedef struct factors {
     pxf_vf scale[PXF_MAX_CHANNELS], bias[PXF_MAX_CHANNELS], max[PXF_MAX_CHANNELS];
     pxf_vf matrix[PXF_MIXED_SLOTS][PXF_MIXED_SLOTS];
     int shift;
-    bool scaled;
+    bool scaled, premultiplied;
 } factors;
 
 PXF_FN void read_factors(factors *f, const pxf_codec *codec, pxf_sample sample, int step)
@@ -47,6 +48,7 @@ PXF_FN void read_factors(factors *f, const pxf_codec *codec, pxf_sample sample, 
         f->matrix[k / 3][k % 3] = pxf_vsplat(codec->matrix[k / 3][k % 3]);
     f->shift = sample == PXF_SAMPLE_U16 && step <= 2 ? codec->shift : 0;
     f->scaled = sample < PXF_SAMPLE_F16 || codec->scaled;
+    f->premultiplied = step % 2 == 0 && codec->premultiplied;
 }
 
 PXF_FN pxf_vf mix(const pxf_vf *weights, const pxf_vf *values, pxf_vf sum)
@@ -63,7 +65,7 @@ PXF_FN void unpack_vector(const factors *f, const char *pixels, float *const *ou
 {
     const int size = pxf_sample_bytes(sample), bits = 8 * size, to_a_word = 4 / size;
     pxf_vu words[4];
-    pxf_vf codes[PXF_MAX_CHANNELS];
+    pxf_vf codes[PXF_MAX_CHANNELS], values[PXF_MAX_CHANNELS];
     if (sample == PXF_SAMPLE_F16)
         words[0] = (pxf_vu)pxf_load_halves(pixels);
     else
@@ -72,10 +74,14 @@ PXF_FN void unpack_vector(const factors *f, const char *pixels, float *const *ou
         pxf_vu word = words[s / to_a_word];
         pxf_vu code = step == 1 ? word : word >> s % to_a_word * bits & (size == 1 ? 0xffU : 0xffffU);
         codes[s] = pxf_vfloat((pxf_vi)(code >> f->shift));
-        if (!mixed && (step == 1 || out[s]))
-            pxf_vstore(out[s] + i,
-                       sample >= PXF_SAMPLE_F16 ? (pxf_vf)word : pxf_vfma(codes[s], f->scale[s], f->bias[s]));
+        values[s] = sample >= PXF_SAMPLE_F16 ? (pxf_vf)word : pxf_vfma(codes[s], f->scale[s], f->bias[s]);
     }
+    if (f->premultiplied)
+        PXF_EACH_BELOW (s, step - 1)
+            values[s] *= values[step - 1];
+    PXF_EACH_BELOW (s, step)
+        if (!mixed && (step == 1 || out[s]))
+            pxf_vstore(out[s] + i, values[s]);
     if (mixed)
         pxf_vstore(out[0] + i, mix(f->matrix[0], codes, f->bias[0]));
 }
@@ -124,27 +130,61 @@ void PXF_LOOP(unpack)(const pxf_codec *codec, const char *pixels, float *const *
 
 /* ---- Packing ---- */
 
+PXF_FN pxf_vu saturate(pxf_vf code, pxf_vf max)
+{
+    return (pxf_vu)pxf_vround(pxf_vmin(pxf_vmax(code, (pxf_vf){0}), max));
+}
+
+/* Each of three or four codes becomes a byte of a word. x86 has instructions that saturate as they narrow. */
+PXF_FN pxf_vu round_to_bytes(const pxf_vf *codes, int count)
+{
+#if defined(PXF_X86)
+    typedef long long integers __attribute__((vector_size(PXF_VECTOR_BYTES)));
+    integers whole[4];
+    PXF_EACH_BELOW (s, 4)
+        whole[s] = (integers)pxf_vround(pxf_vmin(pxf_vsplat(255), codes[s < count ? s : count - 1]));
+    integers planar = PXF_X86(packus_epi16)(PXF_X86(packs_epi32)(whole[0], whole[1]),
+                                            PXF_X86(packs_epi32)(whole[2], whole[3]));
+    return (pxf_vu)PXF_X86(shuffle_epi8)(planar, (integers)((PXF_IOTA & 3) * 0x01010101 + 0x0c080400));
+#else
+    pxf_vu word = {0};
+    PXF_EACH_BELOW (s, count)
+        word |= saturate(codes[s], pxf_vsplat(255)) << 8 * s;
+    return word;
+#endif
+}
+
 PXF_FN void pack_vector(const factors *f, char *pixels, const float *const *in, long i, pxf_sample sample,
                         int step, bool mixed)
 {
     const int size = pxf_sample_bytes(sample), bits = 8 * size, to_a_word = 4 / size;
-    pxf_vf values[PXF_MAX_CHANNELS];
+    pxf_vf values[PXF_MAX_CHANNELS], codes[PXF_MAX_CHANNELS];
     pxf_vu words[4] = {0};
     const int rows = mixed ? PXF_MAX(step, PXF_MIXED_SLOTS) : step;
     PXF_EACH_BELOW (s, rows)
         values[s] = pxf_vload(in[s] + i);
-    PXF_EACH_BELOW (s, step) {
-        pxf_vf code = mixed && s < PXF_MIXED_SLOTS ? mix(f->matrix[s], values, f->bias[s])
-                      : f->scaled                  ? pxf_vfma(values[s], f->scale[s], f->bias[s])
-                                                   : values[s];
-        pxf_vu whole = (pxf_vu)pxf_vround(pxf_vmin(pxf_vmax(code, (pxf_vf){0}), f->max[s]));
-        words[s / to_a_word] |=
-            sample >= PXF_SAMPLE_F16 ? (pxf_vu)code : whole << (s % to_a_word * bits + f->shift);
+    if (f->premultiplied && !mixed) {
+        const pxf_vf alpha = values[step - 1],
+                     scale = (pxf_vf)((alpha > PXF_LEAST_ALPHA) & (pxf_vi)(1 / alpha));
+        PXF_EACH_BELOW (s, step - 1)
+            values[s] *= scale;
     }
-    if (sample == PXF_SAMPLE_F16)
-        pxf_store_halves(pixels, (pxf_vf)words[0]);
+    PXF_EACH_BELOW (s, step)
+        codes[s] = mixed && s < PXF_MIXED_SLOTS ? mix(f->matrix[s], values, f->bias[s])
+                   : f->scaled                  ? pxf_vfma(values[s], f->scale[s], f->bias[s])
+                                                : values[s];
+    if (sample == PXF_SAMPLE_F16) {
+        pxf_store_halves(pixels, codes[0]);
+        return;
+    }
+    if (sample == PXF_SAMPLE_U8 && step > 2)
+        words[0] = round_to_bytes(codes, step);
     else
-        pxf_store_words(pixels, size * step, words);
+        PXF_EACH_BELOW (s, step)
+            words[s / to_a_word] |= sample == PXF_SAMPLE_F32
+                                        ? (pxf_vu)codes[s]
+                                        : saturate(codes[s], f->max[s]) << (s % to_a_word * bits + f->shift);
+    pxf_store_words(pixels, size * step, words);
 }
 
 /* Writes whole pixels. A sample that is not one of the channels gets what the first row holds. */

@@ -16,7 +16,8 @@ void PXF_LOOP(arrange)(pxf_taps *taps, float *spare)
         PXF_EACH_LANE (i)
             for (ptrdiff_t k = 0; k < taps->most; k++) {
                 ptrdiff_t in_quads = (k - k % QUAD + i % QUAD) * PXF_LANES + i - i % QUAD + k % QUAD;
-                weights[taps->order == PXF_TAPS_APART ? in_quads : k * PXF_LANES + i] = spare[(ptrdiff_t)i * taps->most + k];
+                weights[taps->order == PXF_TAPS_APART ? in_quads : k * PXF_LANES + i] =
+                    spare[(ptrdiff_t)i * taps->most + k];
             }
     }
 }
@@ -31,19 +32,37 @@ PXF_FN pxf_vf add_tap(pxf_vf weight, pxf_vf samples, pxf_vf sum)
 #endif
 }
 
-PXF_FN void resample_near(pxf_vf *sums, const float *const *in, int channels, const int *starts, const float *weights, int taps, bool together)
+typedef struct samples {
+    pxf_vf low, high;
+} samples;
+
+PXF_FN samples load_samples(const float *from)
+{
+    return (samples){pxf_vload(from), pxf_vload(from + PXF_SHUFFLE_REACH - PXF_LANES)};
+}
+
+PXF_FN pxf_vf pick(samples from, pxf_vi index)
+{
+    return PXF_SHUFFLE_REACH > PXF_LANES ? pxf_vpick2(from.low, from.high, index)
+                                         : pxf_vpick(from.low, index);
+}
+
+PXF_FN void resample_near(pxf_vf *sums, const float *const *in, int channels, const int *starts,
+                          const float *weights, int taps, bool together)
 {
     const pxf_vi index = (pxf_vi)pxf_vload(starts) - starts[0];
-    pxf_vf samples[PXF_MAX_CHANNELS];
+    samples first[PXF_MAX_CHANNELS];
     PXF_EACH_BELOW (c, channels) {
-        samples[c] = pxf_vload(in[c] + starts[0]);
+        first[c] = load_samples(in[c] + starts[0]);
         sums[c] = (pxf_vf){0};
     }
     pxf_vi moving = index;
     for (ptrdiff_t k = 0; k < taps; k++, moving += 1)
         PXF_EACH_BELOW (c, channels)
-            sums[c] = add_tap(pxf_vload(weights + k * PXF_LANES),
-                              together ? pxf_vpick(samples[c], moving) : pxf_vpick(pxf_vload(in[c] + starts[0] + k), index), sums[c]);
+            sums[c] =
+                add_tap(pxf_vload(weights + k * PXF_LANES),
+                        together ? pick(first[c], moving) : pick(load_samples(in[c] + starts[0] + k), index),
+                        sums[c]);
 }
 
 /* Four samples from each of starts[0], starts[4], ... */
@@ -68,7 +87,8 @@ PXF_FN pxf_vf add_pairs(pxf_vf a, pxf_vf b)
     return pxf_vpick2(a, b, even) + pxf_vpick2(a, b, even + 1);
 }
 
-PXF_FN void resample_apart(pxf_vf *sums, const float *const *in, int channels, const int *starts, const float *weights, int taps)
+PXF_FN void resample_apart(pxf_vf *sums, const float *const *in, int channels, const int *starts,
+                           const float *weights, int taps)
 {
     pxf_vf quads[PXF_MAX_CHANNELS][QUAD];
     PXF_EACH_BELOW (j, QUAD) {
@@ -77,14 +97,16 @@ PXF_FN void resample_apart(pxf_vf *sums, const float *const *in, int channels, c
         ptrdiff_t k = 0;
         do {
             PXF_EACH_BELOW (c, channels)
-                quads[c][j] = add_tap(pxf_vload(weights + (k + j) * PXF_LANES), load_quads(in[c] + k, starts + j), quads[c][j]);
+                quads[c][j] = add_tap(pxf_vload(weights + (k + j) * PXF_LANES),
+                                      load_quads(in[c] + k, starts + j), quads[c][j]);
         } while ((k += QUAD) < taps);
     }
     PXF_EACH_BELOW (c, channels)
         sums[c] = add_pairs(add_pairs(quads[c][0], quads[c][1]), add_pairs(quads[c][2], quads[c][3]));
 }
 
-PXF_FN void resample_row(float *out, ptrdiff_t stride, const float *const *rows, int channels, const pxf_taps *table, int first, long count, pxf_tap_order order, int taps)
+PXF_FN void resample_row(float *out, ptrdiff_t stride, const float *const *rows, int channels,
+                         const pxf_taps *table, int first, long count, pxf_tap_order order, int taps)
 {
     const int *starts = table->starts + first;
     const float *weights = table->weights + (size_t)first * taps, *in[PXF_MAX_CHANNELS];
@@ -95,13 +117,15 @@ PXF_FN void resample_row(float *out, ptrdiff_t stride, const float *const *rows,
         if (order == PXF_TAPS_APART)
             resample_apart(sums, in, channels, starts + i, weights + i * taps, taps);
         else
-            resample_near(sums, in, channels, starts + i, weights + i * taps, taps, order == PXF_TAPS_TOGETHER);
+            resample_near(sums, in, channels, starts + i, weights + i * taps, taps,
+                          order == PXF_TAPS_TOGETHER);
         PXF_EACH_BELOW (c, channels)
             pxf_vstore(out + c * stride + i, sums[c]);
     }
 }
 
-PXF_FN void resample_channels(float *out, ptrdiff_t stride, const float *const *in, int channels, const pxf_taps *taps, int first, int count)
+PXF_FN void resample_channels(float *out, ptrdiff_t stride, const float *const *in, int channels,
+                              const pxf_taps *taps, int first, int count)
 {
     if (taps->order == PXF_TAPS_TOGETHER)
         resample_row(out, stride, in, channels, taps, first, count, PXF_TAPS_TOGETHER, taps->most);
@@ -113,7 +137,8 @@ PXF_FN void resample_channels(float *out, ptrdiff_t stride, const float *const *
         resample_row(out, stride, in, channels, taps, first, count, PXF_TAPS_APART, taps->most);
 }
 
-void PXF_LOOP(resample)(float *out, ptrdiff_t stride, const float *const *in, int channels, const pxf_taps *taps, int first, int count)
+void PXF_LOOP(resample)(float *out, ptrdiff_t stride, const float *const *in, int channels,
+                        const pxf_taps *taps, int first, int count)
 {
     PXF_EACH_BELOW (c, PXF_MAX_CHANNELS)
         if (channels == c + 1)

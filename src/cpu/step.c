@@ -59,7 +59,8 @@ enum { ROWS_AHEAD = 2 };
 
 static void load(pxf_step *step, int y, float *const *slots)
 {
-    float *slot = *slots, *out[] = {slot, slot + step->stride, slot + 2 * step->stride, slot + 3 * step->stride};
+    float *slot = *slots,
+          *out[] = {slot, slot + step->stride, slot + 2 * step->stride, slot + 3 * step->stride};
     const pxf_binding memory = step->memory;
     step->isa->unpack(&step->node->codec, memory.data + y * memory.pitch, out, step->count,
                       ROWS_AHEAD * memory.pitch);
@@ -189,8 +190,8 @@ static void downsample_x(pxf_step *step, int y, float *const *slots)
 /* ---- Down columns ---- */
 
 /* Sums rows from `first` on, which may be outside the input. */
-static inline void sum_rows(const pxf_step *step, float *out, pxf_extent rows, int first, const float *weights,
-                            int taps, pxf_border border)
+static inline void sum_rows(const pxf_step *step, float *out, pxf_extent rows, int first,
+                            const float *weights, int taps, pxf_border border)
 {
     float *const *slots[PXF_NODE_INPUTS];
     fetch_inputs(step, rows, slots);
@@ -211,10 +212,10 @@ static void convolve_y(pxf_step *step, int y, float *const *out)
     float *const *slots[PXF_NODE_INPUTS];
     fetch_inputs(step, rows, slots);
     for (int c = 0; c < step->inputs; c++)
-        step->isa->sum_batch(out, c * step->stride,
-                             with_border(step, slots[c], rows, first, taps + step->batch - 1, PXF_BORDER_MIRROR),
-                             step->offset[c], stage->table, taps, stage->constants[0] == PXF_EQUAL_WEIGHTS,
-                             step->count);
+        step->isa->sum_batch(
+            out, c * step->stride,
+            with_border(step, slots[c], rows, first, taps + step->batch - 1, PXF_BORDER_MIRROR),
+            step->offset[c], stage->table, taps, stage->constants[0] == PXF_EQUAL_WEIGHTS, step->count);
 }
 
 /* More rows than a ring holds are added to the result one by one. */
@@ -258,7 +259,8 @@ static void upsample(pxf_step *step, int y, float *const *out)
     const int last = rows.high - rows.low - 1, x = step->x / 2, end = (step->x + step->count) / 2 + 1;
     const float share = last ? pxf_chroma_up(y, stage->site_y, &y) : 0.5f;
     if (stage->sub_x == 1) {
-        sum_rows(step, *out, rows, rows.low, (float[]){last ? 1 - share : 1, share}, last + 1, PXF_BORDER_CLAMP);
+        sum_rows(step, *out, rows, rows.low, (float[]){last ? 1 - share : 1, share}, last + 1,
+                 PXF_BORDER_CLAMP);
         return;
     }
     float *const *slots[PXF_NODE_INPUTS];
@@ -276,17 +278,33 @@ static void upsample(pxf_step *step, int y, float *const *out)
 static pxf_gathering gathering_in(const pxf_step *step)
 {
     enum { N = PXF_GATHER_SAMPLES };
+    const pxf_stage *stage = step->node->stage;
     float *floats = step->spare;
     int *ints = (int *)floats + 4 * N;
-    return (pxf_gathering){.stage = step->node->stage,
-                           .width = step->node->in_width,
-                           .height = step->node->in_height,
+    return (pxf_gathering){.stage = stage,
+                           .size = {step->node->in_width, step->node->in_height},
+                           .taps = stage->method == PXF_NEAREST    ? 1
+                                   : stage->method == PXF_BILINEAR ? 2
+                                                                   : 4,
                            .at = {floats, floats + N},
                            .weights = {floats + 2 * N, floats + 3 * N},
-                           .inside = {ints, ints + N},
-                           .xs = ints + 2 * N,
-                           .ys = ints + 3 * N,
+                           .indices = {ints, ints + N},
+                           .inside = {ints + 2 * N, ints + 3 * N},
                            .pixels = (char *)(ints + 4 * N)};
+}
+
+/* Tells a formula where each tap is, in the arrays that said where each pixel is from. */
+static void place_taps(const pxf_gathering *g, pxf_cpu_call *call)
+{
+    int *xs = (int *)g->at[0], *ys = (int *)g->at[1];
+    call->xs = xs;
+    call->ys = ys;
+    for (int y = 0; y < g->taps; y++)
+        for (int i = 0; i < g->count; i++)
+            for (int x = 0; x < g->taps; x++) {
+                *xs++ = g->interior ? g->indices[0][i] + x : g->indices[0][x * g->count + i];
+                *ys++ = g->interior ? g->indices[1][i] + y : g->indices[1][y * g->count + i];
+            }
 }
 
 /* Makes the row of each tapped step: `count` taps, for the pixels from (x, y) on. */
@@ -297,14 +315,15 @@ static void make_taps(pxf_step *step, const pxf_gathering *g, int x, int y, int 
         const int bytes = tap->node->codec.bytes;
         const pxf_binding from = tap->memory;
         tap->count = tap->call.count = count;
-        tap->call.xs = g->xs;
-        tap->call.ys = g->ys;
+
         tap->held.high = 1;
         if (tap->node->kind == PXF_NODE_LOAD && node->moves)
             pxf_move_box(step->isa, &node->move, &from, bytes, (pxf_box){x, y, count, 1},
                          (pxf_binding){g->pixels, 0});
         else if (tap->node->kind == PXF_NODE_LOAD)
-            step->isa->collect(g, &from, bytes, count);
+            step->isa->collect(g, &from, bytes);
+        else if (tap->node->kind == PXF_NODE_POINT)
+            place_taps(g, &tap->call);
         tap->memory = (pxf_binding){g->pixels, 0};
         tap->make(tap, 0, tap->slots);
         tap->memory = from;
@@ -314,8 +333,8 @@ static void make_taps(pxf_step *step, const pxf_gathering *g, int x, int y, int 
 static void gather(pxf_step *step, int y, float *const *slots)
 {
     const pxf_stage *stage = step->node->stage;
-    const int taps = stage->method == PXF_NEAREST ? 1 : stage->method == PXF_BILINEAR ? 4 : 16;
     pxf_gathering g = gathering_in(step);
+    const int taps = g.taps * g.taps;
     step->call.y = y;
     step->call.out = g.at[0];
     step->call.stride = g.at[1] - g.at[0];

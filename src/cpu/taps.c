@@ -13,9 +13,9 @@ static void arrange(pxf_taps *taps, int padded, const pxf_cpu_isa *isa)
         most = PXF_MAX(most, taps->counts[i]);
         spread = PXF_MAX(spread, (unsigned)(taps->starts[i] - taps->starts[i & -isa->lanes]));
     }
-    taps->order = spread >= (unsigned)isa->lanes        ? PXF_TAPS_APART
-                  : (int)spread + most > isa->lanes ? PXF_TAPS_NEAR
-                                                        : PXF_TAPS_TOGETHER;
+    taps->order = spread >= (unsigned)isa->reach    ? PXF_TAPS_APART
+                  : (int)spread + most > isa->reach ? PXF_TAPS_NEAR
+                                                    : PXF_TAPS_TOGETHER;
     most = taps->order == PXF_TAPS_APART ? PXF_ROUND_UP(most, 4) : most;
     for (size_t i = 1; i < (size_t)padded && most < taps->most; i++)
         memmove(taps->weights + i * most, taps->weights + i * taps->most, (size_t)most * sizeof(float));
@@ -25,7 +25,8 @@ static void arrange(pxf_taps *taps, int padded, const pxf_cpu_isa *isa)
 
 pxf_status pxf_taps_make(pxf_taps *taps, const pxf_axis *axis, bool along_rows, const pxf_cpu_isa *isa)
 {
-    const int size = pxf_axis_size(axis), padded = PXF_ROUND_UP(size, PXF_CPU_BLOCK), room = pxf_axis_taps(axis);
+    const int size = pxf_axis_size(axis), padded = PXF_ROUND_UP(size, PXF_CPU_BLOCK),
+              room = pxf_axis_taps(axis);
     taps->size = size;
     taps->most = PXF_ROUND_UP(room, 4);
     const size_t bytes = (size_t)(along_rows ? padded + PXF_CPU_BLOCK : size) * taps->most * sizeof(float);

@@ -98,10 +98,10 @@ static pxf_node_kind kind_of(const pxf_stage *stage)
     case PXF_SHAPE_WINDOW:
         return PXF_NODE_WINDOW;
     case PXF_SHAPE_UPSAMPLE:
-return PXF_NODE_UPSAMPLE;
-case PXF_SHAPE_DOWNSAMPLE:
-return PXF_NODE_DOWNSAMPLE_X;
-case PXF_SHAPE_SEPARABLE:
+        return PXF_NODE_UPSAMPLE;
+    case PXF_SHAPE_DOWNSAMPLE:
+        return PXF_NODE_DOWNSAMPLE_X;
+    case PXF_SHAPE_SEPARABLE:
         return stage->axis ? PXF_NODE_CONVOLVE_Y : PXF_NODE_CONVOLVE_X;
     case PXF_SHAPE_RESAMPLE:
         return stage->axis ? PXF_NODE_RESAMPLE_Y : PXF_NODE_RESAMPLE_X;
@@ -114,20 +114,29 @@ case PXF_SHAPE_SEPARABLE:
 static pxf_node node_of(const builder *b, const pxf_stage *stage)
 {
     const pxf_stage *input = stage->inputs ? &b->part->stages[PXF_STAGE_OF(stage->in[0])] : stage;
-    pxf_node node = {.kind = kind_of(stage), .stage = stage, .width = stage->width, .height = stage->height,
-                     .in_width = input->width, .in_height = input->height, .inputs = stage->inputs,
-                     .outputs = stage->outputs, .batch = 1, .buffer = stage->channel[0].buffer};
+    pxf_node node = {.kind = kind_of(stage),
+                     .stage = stage,
+                     .width = stage->width,
+                     .height = stage->height,
+                     .in_width = input->width,
+                     .in_height = input->height,
+                     .inputs = stage->inputs,
+                     .outputs = stage->outputs,
+                     .batch = 1,
+                     .buffer = stage->channel[0].buffer};
     memcpy(node.in, stage->in, sizeof node.in);
     if (node.kind == PXF_NODE_LOAD) {
         node.codec = pxf_codec_for_unpacking(stage->channel, stage->outputs);
     } else if (node.kind == PXF_NODE_AFFINE) {
         pxf_fold_load(&node, b->part);
+    } else if (node.kind == PXF_NODE_POINT) {
+        pxf_fold_premultiply(&node, b->part);
     } else if (node.kind == PXF_NODE_STORE) {
         node.codec = pxf_codec_for_packing(stage->channel, stage->inputs);
         node.outputs = 0;
         node.sub_x = node.width < b->part->width ? 2 : 1;
         node.sub_y = node.height < b->part->height ? 2 : 1;
-        if (!pxf_fold_move(&node, b->part, b->tiling->isa))
+        if (!pxf_fold_move(&node, b->part, b->tiling->isa) && !pxf_fold_unpremultiply(&node, b->part))
             pxf_fold_store(&node, b->part);
     }
     return node;
@@ -165,12 +174,12 @@ static pxf_status lower(const builder *b, int index, int *made, bool tapped)
     node.tapped = tapped;
     PXF_TRY(node.kind == PXF_NODE_GATHER ? lower_tapped(b, &node) : lower_inputs(b, &node, made, tapped));
     PXF_TRY(node.kind == PXF_NODE_DOWNSAMPLE_X ? append_downsample(b, node) : append(b, &node));
-made[index] = b->tiling->node_count;
+    made[index] = b->tiling->node_count;
     return PXF_OK;
 }
 
 pxf_status pxf_tiling_build(pxf_tiling *tiling, pxf_cpu *cpu, const pxf_part *part, const pxf_box *box,
-                             int share)
+                            int share)
 {
     *tiling = (pxf_tiling){.isa = cpu->isa, .width = part->width, .height = part->height};
     const builder b = {tiling, cpu, part, box};
@@ -186,8 +195,8 @@ pxf_status pxf_tiling_build(pxf_tiling *tiling, pxf_cpu *cpu, const pxf_part *pa
 void pxf_tiling_free(pxf_tiling *tiling)
 {
     for (int n = 0; n < tiling->node_count; n++)
-pxf_taps_free(&tiling->nodes[n].taps);
-free(tiling->nodes);
+        pxf_taps_free(&tiling->nodes[n].taps);
+    free(tiling->nodes);
     pxf_aligned_free(tiling->counting);
     *tiling = (pxf_tiling){0};
 }

@@ -96,6 +96,9 @@ bool pxf_fold_move(pxf_node *store, const pxf_part *part, const pxf_cpu_isa *isa
 bool pxf_fold_store(pxf_node *store, const pxf_part *part);
 /* An AFFINE stage that makes gray of packed colours becomes their LOAD. */
 bool pxf_fold_load(pxf_node *affine, const pxf_part *part);
+/* Likewise a POINT stage that premultiplies whole pixels; and a STORE takes in one that undoes it. */
+bool pxf_fold_premultiply(pxf_node *point, const pxf_part *part);
+bool pxf_fold_unpremultiply(pxf_node *store, const pxf_part *part);
 
 /* ---- Weights: taps.c ---- */
 

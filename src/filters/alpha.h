@@ -14,9 +14,11 @@ PXF_POINT(premultiply)
 PXF_FORMULA(unpremultiply, float unused;)
 
 /* Under a quarter of a 16-bit step, alpha is rounding noise, and the colour would be too. */
+#define PXF_LEAST_ALPHA 4e-6f
+
 PXF_POINT(unpremultiply)
 {
-    float alpha = p->v[p->channels - 1], scale = alpha > 4e-6f ? pxf_reciprocal(alpha) : 0;
+    float alpha = p->v[p->channels - 1], scale = alpha > PXF_LEAST_ALPHA ? pxf_reciprocal(alpha) : 0;
     PXF_EACH_COLOR (c)
         p->v[c] *= scale;
 }
