@@ -132,7 +132,7 @@ PXF_FN float pxf_exp2(float x)
     return pxf_fma(p, f, 1) * pxf_from_bits(pxf_bits(shifted) << 23);
 }
 
-/* 2 to the -x, for a weight: x is not negative. Within 3e-6, at half the cost of pxf_exp2(). */
+/* 2 to the -x, for a weight: x is above -126. Within 3e-6, at half the cost of pxf_exp2(). */
 PXF_FN float pxf_fade(float x)
 {
     const float shifter = 12582912.0f + 127;
