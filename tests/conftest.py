@@ -14,6 +14,10 @@ DATA = Path(os.environ.get("PIXFUSE_TEST_DATA", ROOT.parent / "shared" / "data")
 
 
 def pytest_configure(config):
+    # A sanitizer's finding must not pass for the exit status 1 that a test expects.
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+        os.environ[name] = f"{os.environ.get(name, '')}:exitcode=99"
+    os.environ["LSAN_OPTIONS"] = f"suppressions='{ROOT}/tests/leaks.txt':print_suppressions=0"
     config.addinivalue_line("markers", "plain: too slow, or not meaningful, under sanitizers")
 
 

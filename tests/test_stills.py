@@ -84,6 +84,7 @@ def test_premultiplied_tiff(pixfuse, data):
         ("tiff/rgb32f_color.tiff", "tif"),
         ("pnm/hopper_16bit.pgm", "png"),
         ("pnm/hopper.pfm", "tif"),
+        ("pnm/hopper_1bit.pbm", "pbm"),
         ("pnm/hopper.pfm", "pfm"),
         ("pnm/flower_small.g.depth10.pgm", "pgm"),
     ],
@@ -161,7 +162,7 @@ def test_a_lossless_file_comes_back_the_same(pixfuse, device, extension, channel
     assert np.array_equal(load(f"out.{extension}"), load(f"in.{extension}"))
 
 
-@pytest.mark.parametrize("extension", ["png", "webp", "tif", "pam"])
+@pytest.mark.parametrize("extension", ["png", "webp", "tif", "pam", "tga"])
 def test_colour_under_transparency_is_kept(pixfuse, extension):
     pixels = picture(channels=4)
     pixels[:20, :, 3] = 1 if extension == "webp" else 0  # libwebp drops colour that cannot be seen

@@ -244,6 +244,31 @@ def test_nothing_is_lost(pixfuse, extension):
         assert packets(output, "v:1") == Path("cover.png").read_bytes()
 
 
+def test_an_mp4_keeps_its_cover_and_timecode(pixfuse):
+    make_clip("plain.mp4", rate=25)
+    save("cover.png", picture())
+    ffmpeg(
+        "-i",
+        "plain.mp4",
+        "-i",
+        "cover.png",
+        "-map",
+        "0",
+        "-map",
+        "1",
+        "-c",
+        "copy",
+        "-disposition:v:1",
+        "attached_pic",
+        "-timecode",
+        "01:00:00:00",
+        "in.mp4",
+    )
+    assert not pixfuse("run", "in.mp4", "-o", "out.mp4").stderr
+    assert packets("out.mp4", "v:1") == Path("cover.png").read_bytes()
+    assert stream("out.mp4")["tags"]["timecode"] == "01:00:00:00"
+
+
 def test_strip_drops_tags_and_chapters(pixfuse):
     make_rich_clip("in.mkv")
     assert not pixfuse("run", "in.mkv", "-o", "out.mkv", "--strip").stderr

@@ -54,6 +54,12 @@ int pxf_av_thread_count(const pxf_context_info *info);
 /* FFmpeg's device over the CUDA context and stream in `info`; NULL if there is none. */
 AVBufferRef *pxf_av_cuda_device(const pxf_context_info *info);
 
+/* The first for NULL, and NULL after the last. */
+static inline const AVDictionaryEntry *pxf_av_next_tag(const AVDictionary *tags, const AVDictionaryEntry *tag)
+{
+    return av_dict_get(tags, "", tag, AV_DICT_IGNORE_SUFFIX);
+}
+
 /* NULL unless there is such side data of at least `size` bytes. */
 const AVPacketSideData *pxf_av_side_data(const AVStream *stream, enum AVPacketSideDataType type, size_t size);
 const AVPacketSideData *pxf_av_all_side_data(const AVStream *stream, int *count);

@@ -62,8 +62,9 @@ static pxf_status open_format(pxf_demuxer *demuxer)
     demuxer->io = pxf_av_make_io(demuxer, read_bytes, NULL, input->size < 0 ? NULL : seek_bytes);
     if (!demuxer->io)
         return pxf_out_of_memory();
-    const AVInputFormat *kind = NULL;
-    int score = av_probe_input_buffer2(demuxer->io, &kind, "", NULL, 0, 0);
+    bool targa = pxf_name_is_one_of(demuxer->reader->path, "tga"); /* which has no signature */
+    const AVInputFormat *kind = targa ? av_find_input_format("image2pipe") : NULL;
+    int score = kind ? 0 : av_probe_input_buffer2(demuxer->io, &kind, "", NULL, 0, 0);
     PXF_TRY(pxf_outcome_raise(&demuxer->io_failure));
     if (PXF_INPUT_HAS(input, 0, "#EXTM3U") || (kind && av_match_name(kind->name, "hls,dash,concat,sdp,imf")))
         return pxf_fail(PXF_ERROR_FILE,
@@ -77,6 +78,7 @@ static pxf_status open_format(pxf_demuxer *demuxer)
     if (!format || !format->protocol_whitelist)
         return pxf_out_of_memory();
     format->pb = demuxer->io;
+    format->video_codec_id = targa ? AV_CODEC_ID_TARGA : AV_CODEC_ID_NONE;
     format->io_open = pxf_av_open_nothing;
     pxf_av_clear_log();
     int error = avformat_open_input(&demuxer->format, "", kind, NULL);
@@ -108,8 +110,7 @@ static pxf_status choose_video(pxf_demuxer *demuxer)
 
 static bool has_tags(const AVFormatContext *format)
 {
-    for (const AVDictionaryEntry *tag = NULL;
-         (tag = av_dict_get(format->metadata, "", tag, AV_DICT_IGNORE_SUFFIX));)
+    for (const AVDictionaryEntry *tag = NULL; (tag = pxf_av_next_tag(format->metadata, tag));)
         if (!av_match_name(tag->key, PXF_AV_MUXER_TAGS))
             return true;
     return false;
@@ -122,7 +123,7 @@ static void fill_info(pxf_demuxer *demuxer)
     AVStream *video = demuxer->video;
     enum AVCodecID id = video->codecpar->codec_id;
     const AVCodecDescriptor *codec = avcodec_descriptor_get(id);
-    bool images = strstr(format->iformat->name, "_pipe");
+    bool images = strstr(format->iformat->name, "_pipe") || !strcmp(format->iformat->name, "image2pipe");
     demuxer->timed = !images && !(format->iformat->flags & AVFMT_NOTIMESTAMPS);
     AVRational rate = av_guess_frame_rate(format, video, NULL);
     AVRational aspect = av_guess_sample_aspect_ratio(format, video, NULL);

@@ -136,20 +136,36 @@ void pxf_muxer_close(pxf_muxer *muxer)
 
 /* ---- Tags and the header ---- */
 
+/* MP4 has a place, which more players read, for the usual tags and a cover; and another for any tags, but no
+ * cover. */
+static void make_room_in_mp4(pxf_muxer *muxer, const char *key)
+{
+    static const char usual[] =
+        "title,artist,album_artist,album,composer,date,comment,genre,copyright,grouping,lyrics,"
+        "description,synopsis,show,episode_id,network,keywords,track,disc,compilation,"
+        "season_number,episode_sort,media_type,creation_time,location,location-eng,timecode";
+    if (av_match_name(key, usual))
+        return;
+    for (unsigned i = 0; i < muxer->format->nb_streams; i++)
+        if (muxer->format->streams[i]->attached_pic.size) {
+            pxf_media_warn(&muxer->writer->options.hooks, muxer->writer->name,
+                           "cannot hold the input's tag '%s' as well as its cover", key);
+            return;
+        }
+    av_opt_set(muxer->format->priv_data, "movflags", "+use_metadata_tags", 0);
+}
+
 static pxf_status copy_tags(pxf_muxer *muxer, const pxf_av_origin *origin)
 {
     AVFormatContext *format = muxer->format;
-    for (const AVDictionaryEntry *tag = NULL;
-         (tag = av_dict_get(origin->format->metadata, "", tag, AV_DICT_IGNORE_SUFFIX));) {
-        if (av_match_name(tag->key, PXF_AV_MUXER_TAGS))
+    bool cut = muxer->writer->options.source->options.start;
+    for (const AVDictionaryEntry *tag = NULL; (tag = pxf_av_next_tag(origin->format->metadata, tag));) {
+        if (av_match_name(tag->key, PXF_AV_MUXER_TAGS) || (cut && av_match_name(tag->key, "timecode")))
             continue;
         if (av_dict_set(&format->metadata, tag->key, tag->value, 0) < 0)
             return pxf_out_of_memory();
-        /* MP4 has a place of its own, which more players read, for only the usual tags. */
-        if (pxf_muxer_is(muxer, PXF_MP4_FAMILY) &&
-            !av_match_name(tag->key, "title,artist,album,date,comment,genre,copyright,"
-                                     "description,creation_time,location,location-eng"))
-            av_opt_set(format->priv_data, "movflags", "+use_metadata_tags", 0);
+        if (pxf_muxer_is(muxer, PXF_MP4_FAMILY))
+            make_room_in_mp4(muxer, tag->key);
     }
     return pxf_av_copy_chapters(format, origin->format, -INFINITY, INFINITY, 0);
 }
@@ -158,8 +174,7 @@ static pxf_status copy_tags(pxf_muxer *muxer, const pxf_av_origin *origin)
 static void strip_stream_tags(AVStream *stream)
 {
     AVDictionary *kept = NULL;
-    for (const AVDictionaryEntry *tag = NULL;
-         (tag = av_dict_get(stream->metadata, "", tag, AV_DICT_IGNORE_SUFFIX));)
+    for (const AVDictionaryEntry *tag = NULL; (tag = pxf_av_next_tag(stream->metadata, tag));)
         if (av_match_name(tag->key, "language,filename,mimetype"))
             av_dict_set(&kept, tag->key, tag->value, 0);
     av_dict_free(&stream->metadata);

@@ -137,8 +137,7 @@ static pxf_status inherit_video(pxf_muxer *muxer, const pxf_av_origin *origin)
             PXF_TRY(pxf_av_add_side_data(muxer->video, data->type, data->data, data->size));
     }
     muxer->video->disposition = origin->video->disposition;
-    for (const AVDictionaryEntry *tag = NULL;
-         (tag = av_dict_get(origin->video->metadata, "", tag, AV_DICT_IGNORE_SUFFIX));) {
+    for (const AVDictionaryEntry *tag = NULL; (tag = pxf_av_next_tag(origin->video->metadata, tag));) {
         bool stale = av_match_name(tag->key, "rotate,encoder,alpha_mode,vendor_id") ||
                      av_stristart(tag->key, "BPS", NULL) || av_stristart(tag->key, "DURATION", NULL) ||
                      av_stristart(tag->key, "NUMBER_OF_", NULL) ||

@@ -306,7 +306,6 @@ static pxf_status sink_choose(pxf_writer *writer)
         pxf_media_warn(&writer->options.hooks, writer->name, "cannot hold the input's colour");
     *(char *)writer->state = floats ? "fF"[channels > 1] : pam ? '7' : bitmap ? '4' : "56"[channels > 1];
     writer->holds = pam ? PXF_EXTRA_ALPHA : 0;
-    writer->depth = bitmap ? 1 : 0;
     return PXF_OK;
 }
 
@@ -325,6 +324,14 @@ static pxf_status write_header(pxf_writer *writer, char kind)
     else if (kind != '4')
         length += sprintf(text + length, "%d\n", maxval);
     return pxf_output_write(&writer->output, text, length);
+}
+
+static bool has_grays(const uint8_t *pixels, size_t count)
+{
+    for (; count--; pixels++)
+        if (*pixels != 0 && *pixels != UINT8_MAX)
+            return true;
+    return false;
 }
 
 /* In place; returns the new size. */
@@ -353,6 +360,8 @@ static pxf_status sink_submit(pxf_writer *writer, double time, double duration)
             PXF_TRY(pxf_output_write(&writer->output, (char *)writer->pixels + bytes - row_bytes, row_bytes));
         return PXF_OK;
     }
+    if (kind == '4' && has_grays(writer->pixels, bytes))
+        pxf_media_warn(&writer->options.hooks, writer->name, "holds only black and white");
     if (kind == '4')
         bytes = pack_bits(writer->pixels, desc->width, desc->height);
     if (pxf_format_describe(desc->format)->sample == PXF_SAMPLE_U16)
