@@ -68,7 +68,7 @@ def test_compare(pixfuse, image):
 
 
 def test_verbose_tells_the_noise(pixfuse):
-    noisy = picture(256, 256, channels=1) + np.random.default_rng(1).normal(0, 8, (256, 256))
+    noisy = np.random.default_rng(1).normal(128, 8, (256, 256))
     save("noisy.png", noisy.round().clip(0, 255).astype(np.uint8))
     message = pixfuse("run", "noisy.png", "-o", "null", "-f", "denoise", "-v").stderr
     assert float(message.split("sigma")[1]) == pytest.approx(8, rel=0.2)

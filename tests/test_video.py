@@ -230,18 +230,18 @@ def subtitles(path):
 def test_nothing_is_lost(pixfuse, extension):
     make_rich_clip("in.mkv")
     output = f"out.{extension}"
-    pixfuse("run", "in.mkv", "-o", output, "-f", "invert")
+    message = pixfuse("run", "in.mkv", "-o", output, "-f", "invert").stderr
     result = probe(output)
     file_tags = {key.lower(): value for key, value in result["format"]["tags"].items()}
-    assert (file_tags["title"], file_tags["project"]) == ("Été", "blue")
+    assert file_tags["title"] == "Été"
+    assert file_tags["project"] == "blue" if extension == "mkv" else "PROJECT" in message
     assert [(c["tags"]["title"], float(c["start_time"])) for c in result["chapters"]] == [
         (f"Part {i}", i) for i in range(3)
     ]
     assert stream(output)["sample_aspect_ratio"] == "4:3"
     assert stream(output, "audio")["tags"]["language"] == "fra"
     assert "00:00:02,200 --> 00:00:02,600" in subtitles(output) and "Hello" in subtitles(output)
-    if extension == "mkv":
-        assert packets(output, "v:1") == Path("cover.png").read_bytes()
+    assert packets(output, "v:1") == Path("cover.png").read_bytes()
 
 
 def test_an_mp4_keeps_its_cover_and_timecode(pixfuse):
@@ -267,6 +267,12 @@ def test_an_mp4_keeps_its_cover_and_timecode(pixfuse):
     assert not pixfuse("run", "in.mp4", "-o", "out.mp4").stderr
     assert packets("out.mp4", "v:1") == Path("cover.png").read_bytes()
     assert stream("out.mp4")["tags"]["timecode"] == "01:00:00:00"
+
+
+def test_an_mp4_keeps_tags_of_any_name(pixfuse):
+    make_clip("in.mov", "-metadata", "com.example.lens=wide", "-movflags", "use_metadata_tags")
+    assert not pixfuse("run", "in.mov", "-o", "out.mp4").stderr
+    assert probe("out.mp4")["format"]["tags"]["com.example.lens"] == "wide"
 
 
 def test_strip_drops_tags_and_chapters(pixfuse):
