@@ -11,3 +11,12 @@ executable(
   dependencies: [pixfuse_dep, libm, dependency('threads')],
 )
 executable('bench_histogram', 'histogram.c', dependencies: pixfuse_internal_dep)
+
+if gstreamer_harness.found()
+  executable(
+    'bench_gstreamer',
+    'gstreamer.c',
+    c_args: '-DPLUGIN="@0@"'.format(gstreamer_plugin.full_path()),
+    dependencies: [pixfuse_dep, gstreamer_harness],
+  )
+endif

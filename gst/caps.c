@@ -265,7 +265,7 @@ static gboolean allows_format(const GstStructure *structure, GstVideoFormat form
     const GValue *allowed = gst_structure_get_value(structure, "format");
     GValue name = G_VALUE_INIT;
     g_value_set_static_string(g_value_init(&name, G_TYPE_STRING), gst_video_format_to_string(format));
-    return !allowed || gst_value_can_intersect(allowed, &name);
+    return !allowed || gst_value_intersect(NULL, allowed, &name);
 }
 
 GstCaps *caps_fixate(Session *session, const GstCaps *input, GstCaps *offered)

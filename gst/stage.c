@@ -241,9 +241,13 @@ gboolean stage_apply(GstObject *stage, pxf_context *context, pxf_chain chain, gu
     g_autofree gchar *refusal = NULL;
     GST_OBJECT_LOCK(self);
     gboolean changed = self->serial != *applied;
-    for (int i = 0; changed && i < filter_of(self)->option_count; i++) {
+    /* Twice over, since one change may be valid only after another. */
+    int count = filter_of(self)->option_count;
+    for (int turn = 0; changed && turn < 2 * count; turn++) {
+        int i = turn % count;
         pxf_setting setting = setting_of(self, (guint)i, &self->values[i]);
-        if (self->values[i].serial <= *applied || pxf_chain_set(context, chain, &setting) == PXF_OK)
+        if (self->values[i].serial <= *applied || pxf_chain_set(context, chain, &setting) == PXF_OK ||
+            turn < count)
             continue;
         g_free(refusal);
         refusal = g_strdup(pxf_error_message());

@@ -232,8 +232,30 @@ static void forget_clip(GstPixfuse *self)
         pxf_chain_reset(self->session->context, self->session->chain, 0);
 }
 
+/* When the frame that is made next is shown; `arriving` may be NULL. */
+static GstClockTime next_time(GstPixfuse *self, GstBuffer *arriving)
+{
+    GstBuffer *next = self->held.length ? g_queue_peek_head(&self->held) : arriving;
+    if (!next || self->base.segment.format != GST_FORMAT_TIME)
+        return GST_CLOCK_TIME_NONE;
+    return gst_segment_to_stream_time(&self->base.segment, GST_FORMAT_TIME, GST_BUFFER_PTS(next));
+}
+
+/* Takes up new options, and asks to renegotiate if the result has changed. */
+static void update_options(GstPixfuse *self, GstBuffer *arriving)
+{
+    Session *session = self->session;
+    if (!session_update(session, next_time(self, arriving), GST_ELEMENT(self)) || !self->in.caps)
+        return;
+    pxf_image_desc result = {0};
+    pxf_chain_output(session->context, session->chain, &self->in.desc, 1, &result);
+    if (memcmp(&result, &self->result, sizeof result) != 0)
+        gst_base_transform_reconfigure_src(&self->base);
+    self->result = result;
+}
+
 /* Sends the held frames on. */
-static GstFlowReturn drain(GstPixfuse *self)
+static GstFlowReturn drain(GstPixfuse *self, gboolean with_options)
 {
     GstFlowReturn flow = GST_FLOW_OK;
     if (!self->held.length)
@@ -241,7 +263,10 @@ static GstFlowReturn drain(GstPixfuse *self)
     pxf_chain_flush(self->session->context, self->session->chain);
     while (self->held.length && flow == GST_FLOW_OK) {
         g_autoptr(GstBuffer) output = NULL;
-        flow = release_held(self, &output);
+        if (with_options)
+            update_options(self, NULL);
+        flow = gst_base_transform_reconfigure(&self->base) ? release_held(self, &output)
+                                                           : GST_FLOW_NOT_NEGOTIATED;
         if (flow == GST_FLOW_OK && output)
             flow = gst_pad_push(self->base.srcpad, g_steal_pointer(&output));
     }
@@ -251,7 +276,7 @@ static GstFlowReturn drain(GstPixfuse *self)
 
 static GstFlowReturn switch_session(GstPixfuse *self)
 {
-    GstFlowReturn flow = drain(self);
+    GstFlowReturn flow = drain(self, FALSE); /* the stages now speak for the new chain */
     GST_OBJECT_LOCK(self);
     g_autoptr(Session) former = self->session;
     self->session = g_steal_pointer(&self->pending);
@@ -263,27 +288,14 @@ static GstFlowReturn switch_session(GstPixfuse *self)
     return flow;
 }
 
-/* Takes up a new chain and new options, and renegotiates if the result has changed. `next` is the frame that
- * will be made next, or NULL. */
-static GstFlowReturn catch_up(GstPixfuse *self, GstBuffer *next)
+/* Takes up a new chain and new options. */
+static GstFlowReturn catch_up(GstPixfuse *self, GstBuffer *arriving)
 {
     GST_OBJECT_LOCK(self);
     gboolean replaced = self->pending != NULL;
     GST_OBJECT_UNLOCK(self);
     GstFlowReturn flow = replaced ? switch_session(self) : GST_FLOW_OK;
-    Session *session = self->session;
-    next = self->held.length ? g_queue_peek_head(&self->held) : next;
-    GstClockTime time =
-        next && self->base.segment.format == GST_FORMAT_TIME
-            ? gst_segment_to_stream_time(&self->base.segment, GST_FORMAT_TIME, GST_BUFFER_PTS(next))
-            : GST_CLOCK_TIME_NONE;
-    if (!session_update(session, time, GST_ELEMENT(self)) || !self->in.caps)
-        return flow;
-    pxf_image_desc result = {0};
-    pxf_chain_output(session->context, session->chain, &self->in.desc, 1, &result);
-    if (memcmp(&result, &self->result, sizeof result) != 0)
-        gst_base_transform_reconfigure_src(&self->base);
-    self->result = result;
+    update_options(self, arriving);
     return flow;
 }
 
@@ -324,7 +336,7 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
 {
     GstPixfuse *self = GST_PIXFUSE(base);
     if (ends_clip(self, event))
-        drain(self);
+        drain(self, TRUE);
     if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
         forget_clip(self);
     if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS && !self->held.length)

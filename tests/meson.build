@@ -67,6 +67,28 @@ foreach name, parts : media_tests
   )
 endforeach
 
+gstreamer_harness = gstreamer.found() ? dependency('gstreamer-check-1.0', include_type: 'system') : gstreamer
+if gstreamer_harness.found()
+  test(
+    'gstreamer',
+    executable(
+      'test_gstreamer',
+      'test_gstreamer.c',
+      dependencies: [test_support, pixfuse_dep, gstreamer, gstreamer_harness, dependency('gstreamer-controller-1.0', include_type: 'system')],
+    ),
+    args: gstreamer_plugin,
+    env: test_environment,
+    timeout: 600,
+  )
+endif
+
+# test_guest.py runs these.
+add_languages('cpp', native: false)
+guests = [
+  executable('guest', 'guest.c', include_directories: public_include, dependencies: system_libraries),
+  executable('test_cpp', 'test_cpp.cpp', dependencies: pixfuse_dep, override_options: 'cpp_std=c++17'),
+]
+
 # Every tests/test_*.py. Those marked `plain` are left out of the run under sanitizers.
 pytest_python = find_program(meson.project_source_root() / '.venv/bin/python', 'python3')
 foreach suite, marks : {'command': 'not plain', 'plain': 'plain'}
@@ -74,10 +96,28 @@ foreach suite, marks : {'command': 'not plain', 'plain': 'plain'}
     'pytest-' + suite,
     pytest_python,
     args: ['-m', 'pytest', '-q', '-rs', '-m', marks, 'tests'],
-    depends: command,
+    depends: front_ends + guests,
     env: test_environment,
     suite: suite,
     workdir: meson.project_source_root(),
     timeout: 3600,
   )
 endforeach
+
+# Python can load a sanitized extension only with ASan preloaded, and frees too little at exit for the leak check.
+if python_headers.found() and get_option('b_sanitize').contains('address')
+  test(
+    'pytest-python',
+    pytest_python,
+    args: ['-m', 'pytest', '-q', '-rs', 'tests/test_python.py', 'tests/test_python_files.py', 'tests/test_python_kernels.py'],
+    depends: front_ends,
+    env: {
+      'PIXFUSE_CACHE': meson.project_build_root() / 'kernel-cache',
+      'PIXFUSE_COMMAND': command.full_path(),
+      'LD_PRELOAD': run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip() + ':libstdc++.so.6',
+      'ASAN_OPTIONS': 'detect_leaks=0',
+    },
+    workdir: meson.project_source_root(),
+    timeout: 1800,
+  )
+endif

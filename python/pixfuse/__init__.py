@@ -4,6 +4,9 @@
 >>> clean = pixfuse.Chain("denoise | unsharp")(noisy)
 """
 
+# The build writes filters.py.
+# mypy: disable-error-code=attr-defined
+
 from . import _arrays, _native, filters
 from ._runtime import Device, devices
 from .chain import Chain

@@ -228,6 +228,7 @@ def apply_filter(
     images: Sequence[str] = (),
 ) -> Any:
     """Runs one filter. Options that are None are left out, and those named in `images` become other inputs."""
+    images = [key for key in images if options[key] is not None]
     spelled = {
         key: f"in{images.index(key) + 1}" if key in images else _literal(value)
         for key, value in options.items()
