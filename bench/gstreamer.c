@@ -10,7 +10,7 @@
 #define SYSTEM_CAPS "video/x-raw" CAPS
 #define CUDA_CAPS "video/x-raw(memory:CUDAMemory)" CAPS
 
-enum { RING = 24, TURNS = 5, MOST_SAMPLES = 1000 };
+enum { RING = 24, TURNS = 3, MOST_SAMPLES = 1000 };
 static const double turn_seconds = 0.15;
 static const pxf_image_desc desc = {PXF_FORMAT_NV12, 1920, 1080};
 
@@ -62,15 +62,9 @@ static double time_element(GstHarness *harness, GstBuffer **ring)
     return median(samples, count);
 }
 
-static void compare(pxf_context *context, const char *text, gboolean cuda)
+static void compare(pxf_context *context, const char *text, gboolean cuda, GstHarness *source,
+                    GstBuffer **ring)
 {
-    GstBuffer *ring[RING];
-    GstHarness *source = open_element("noise(15)", cuda, SYSTEM_CAPS, NULL);
-    for (int i = 0; i < RING; i++) {
-        GstBuffer *gray = gst_buffer_new_allocate(NULL, (gsize)desc.width * desc.height * 3 / 2, NULL);
-        gst_buffer_memset(gray, 0, 128, G_MAXSIZE);
-        ring[i] = gst_harness_push_and_pull(source, gray);
-    }
     GstHarness *harness = open_element(text, cuda, cuda ? CUDA_CAPS : SYSTEM_CAPS, source);
     pxf_chain chain = {0};
     double alone[TURNS] = {0}, inside[TURNS];
@@ -84,17 +78,31 @@ static void compare(pxf_context *context, const char *text, gboolean cuda)
     printf("  %-5s %-34s bench %9.1f us, element %9.1f us: ", cuda ? "cuda" : "cpu", text, bare, ours);
     printf(cuda ? "%+.1f us (target: under 50)\n" : "%+.1f%% (target: under 5)\n",
            cuda ? ours - bare : 100 * (ours / bare - 1));
+    fflush(stdout);
+    gst_harness_teardown(harness);
+}
+
+static void compare_all(pxf_context *context, gboolean cuda)
+{
+    static const char *const chains[] = {"adjust(saturation=1.2) | invert", "resize(1280, 720) | unsharp",
+                                         "denoise"};
+    GstBuffer *ring[RING];
+    GstHarness *source = open_element("noise(15)", cuda, SYSTEM_CAPS, NULL);
+    for (int i = 0; i < RING; i++) {
+        GstBuffer *gray = gst_buffer_new_allocate(NULL, (gsize)desc.width * desc.height * 3 / 2, NULL);
+        gst_buffer_memset(gray, 0, 128, G_MAXSIZE);
+        ring[i] = gst_harness_push_and_pull(source, gray);
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(chains); i++)
+        compare(context, chains[i], cuda, source, ring);
     for (int i = 0; i < RING; i++)
         gst_buffer_unref(ring[i]);
-    gst_harness_teardown(harness);
     gst_harness_teardown(source);
 }
 
 /* argv[1] may name one device, and argv[2] the plug-in. */
 int main(int argc, char **argv)
 {
-    static const char *const chains[] = {"adjust(saturation=1.2) | invert", "resize(1280, 720) | unsharp",
-                                         "denoise"};
     g_setenv("GST_REGISTRY_DISABLE", "yes", TRUE);
     gst_init(NULL, NULL);
     g_autoptr(GstPlugin) plugin = gst_plugin_load_file(argc > 2 ? argv[2] : PLUGIN, NULL);
@@ -108,8 +116,8 @@ int main(int argc, char **argv)
             continue;
         if (pxf_context_create(&(pxf_context_options){.device = device}, &context) != PXF_OK)
             printf("  %s skipped: %s\n", device, pxf_error_message());
-        for (gsize i = 0; context && i < G_N_ELEMENTS(chains); i++)
-            compare(context, chains[i], cuda);
+        else
+            compare_all(context, cuda);
         pxf_context_destroy(context);
     }
     return 0;

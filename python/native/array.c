@@ -132,10 +132,10 @@ static bool read_capsule(PyObject *capsule, array *opened)
     return read_tensor(&versioned->tensor, opened);
 }
 
-static bool read_exported(array *opened)
+static bool read_exported(PyObject *export, array *opened)
 {
     PyObject *memory, *stream, *owner;
-    opened->exported = PyObject_CallMethod(opened->library, "export", "(O)", opened->object);
+    opened->exported = PyObject_CallFunctionObjArgs(export, opened->object, NULL);
     if (!opened->exported || !PyArg_ParseTuple(opened->exported, "OOO", &memory, &stream, &owner))
         return false;
     if (!PyCapsule_CheckExact(memory))
@@ -183,8 +183,9 @@ bool array_open(PyObject *object, array *opened)
     const dl_exchange *exchange = PyCapsule_IsValid(protocol, DL_EXCHANGE_CAPSULE)
                                       ? PyCapsule_GetPointer(protocol, DL_EXCHANGE_CAPSULE)
                                       : NULL;
-    return exchange && exchange->major == DL_MAJOR && exchange->describe ? read_exchange(exchange, opened)
-                                                                         : read_exported(opened);
+    return exchange && exchange->major == DL_MAJOR && exchange->describe
+               ? read_exchange(exchange, opened)
+               : read_exported(PyTuple_GetItem(treatment, 3), opened);
 }
 
 void array_close(array *opened)

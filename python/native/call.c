@@ -195,10 +195,7 @@ static bool place_output(call *c)
 /* Opens a new array, of the same library and on the same device as `like`, as the output. */
 static bool allocate(call *c, const array *like, const int64_t *shape, int ndim, element type)
 {
-    short_text name;
-    PyObject *library = like->library ? like->library : (PyObject *)like->image;
-    PyObject *made = PyObject_CallMethod(library, like->library ? "empty" : "_empty", "ONsO", like->object,
-                                         tuple_of(shape, ndim), element_name(type, name), c->runner->context);
+    PyObject *made = runner_new_array(c->runner, like, shape, ndim, type);
     if (!made)
         return false;
     array *out = &output_of(c)->array;

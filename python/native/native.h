@@ -10,7 +10,7 @@
 typedef struct native_types {
     PyTypeObject *context, *runner, *image_base;
     PyTypeObject *image, *texture;
-    PyObject *library_of; /* type -> (library, protocol, mutable); see _arrays.py */
+    PyObject *library_of; /* type -> Treatment; see _arrays.py */
 } native_types;
 
 extern native_types types;
@@ -125,10 +125,20 @@ typedef struct Runner {
         pxf_image_desc inputs[PXF_MAX_INPUTS], output;
     } known[KNOWN_RESULTS];
     unsigned known_count, changes;
+    struct array_kind {
+        PyObject *library;
+        int64_t shape[MOST_AXES];
+        element type;
+        int ndim, place;
+    } last_kind;     /* of the last new result */
+    PyObject *maker; /* makes another */
 } Runner;
 
 /* pxf_chain_output(), remembered. */
 bool runner_output(Runner *runner, const pxf_image_desc *inputs, int count, pxf_image_desc *output);
+
+/* A new array of the same library, and on the same device, as `like`. */
+PyObject *runner_new_array(Runner *runner, const array *like, const int64_t *shape, int ndim, element type);
 
 /* Runner.push(frame, others, format) and Runner.to_image(array, format). */
 PyObject *runner_push(PyObject *self, PyObject *arguments);

@@ -23,6 +23,28 @@ bool runner_output(Runner *runner, const pxf_image_desc *inputs, int count, pxf_
     return check(status);
 }
 
+PyObject *runner_new_array(Runner *runner, const array *like, const int64_t *shape, int ndim, element type)
+{
+    short_text name;
+    struct array_kind kind = {like->library, {0}, type, ndim, like->place};
+    memcpy(kind.shape, shape, (size_t)ndim * sizeof *shape);
+    PyObject *maker = memcmp(&kind, &runner->last_kind, sizeof kind) == 0 ? Py_XNewRef(runner->maker) : NULL;
+    if (!maker) {
+        maker = PyObject_CallMethod(like->library ? like->library : like->object,
+                                    like->library ? "maker" : "_maker", "ONsO", like->object,
+                                    tuple_of(shape, ndim), element_name(type, name), runner->context);
+        if (!maker)
+            return NULL;
+        PyObject *former = runner->maker;
+        runner->maker = Py_NewRef(maker);
+        runner->last_kind = kind;
+        Py_XDECREF(former);
+    }
+    PyObject *made = PyObject_CallNoArgs(maker);
+    Py_DECREF(maker);
+    return made;
+}
+
 /* Runner(context, text, format, (matrix, range, siting, transfer, alpha, bits), any_order) */
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords))
 {
@@ -51,6 +73,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UN
 static void destroy(Runner *self)
 {
     pxf_chain_destroy(self->context->handle, self->handle);
+    Py_XDECREF(self->maker);
     Py_DECREF(self->context);
     object_free(self);
 }

@@ -5,9 +5,10 @@ No library is imported here: it is already loaded by the time that one of its ar
 
 import array as standard_array
 import ctypes
-import functools
 import sys
-from typing import Any
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from ._native import Context, Image
 from ._runtime import HOST
@@ -36,8 +37,9 @@ class Library:
             None,
         )
 
-    def empty(self, like: Any, shape: Shape, dtype: str, context: Context) -> Any:
-        return new_array(context, shape, dtype, on_host=not on_gpu(like))
+    def maker(self, like: Any, shape: Shape, dtype: str, context: Context) -> Callable[[], Any]:
+        """What makes arrays on the device of `like`. It is kept, and called for each result."""
+        return partial(new_array, context, shape, dtype, on_host=not on_gpu(like))
 
     def tight(self, array: Any) -> Any:
         import numpy
@@ -60,8 +62,8 @@ class NumPy(Library):
 
         self.numpy = numpy
 
-    def empty(self, like: Any, shape: Shape, dtype: str, context: Context) -> Any:
-        return self.numpy.empty(shape, dtype)
+    def maker(self, like: Any, shape: Shape, dtype: str, context: Context) -> Callable[[], Any]:
+        return partial(self.numpy.empty, shape, self.numpy.dtype(dtype))
 
     def tight(self, array: Any) -> Any:
         return self.numpy.array(array, order="C")
@@ -79,8 +81,8 @@ class Torch(Library):
         stream = self.torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else 0
         return self.torch.utils.dlpack.to_dlpack(array.detach()), stream, None
 
-    def empty(self, like: Any, shape: Shape, dtype: str, context: Context) -> Any:
-        return like.new_empty(shape, dtype=getattr(self.torch, dtype))
+    def maker(self, like: Any, shape: Shape, dtype: str, context: Context) -> Callable[[], Any]:
+        return partial(self.torch.empty, shape, dtype=getattr(self.torch, dtype), device=like.device)
 
     def tight(self, array: Any) -> Any:
         return array.detach().clone(memory_format=self.torch.contiguous_format)
@@ -92,16 +94,20 @@ class Torch(Library):
 class CuPy(Library):
     def __init__(self) -> None:
         self.cupy = sys.modules["cupy"]
+        self.current_stream = self.cupy.cuda.get_current_stream
 
     def export(self, array: Any) -> tuple[object, int | None, object]:
-        stream = self.cupy.cuda.get_current_stream(array.device.id)
+        stream = self.current_stream(array.device.id)
         return array.__dlpack__(stream=-1), stream.ptr, stream
 
-    def empty(self, like: Any, shape: Shape, dtype: str, context: Context) -> Any:
-        if context.place == self.cupy.cuda.runtime.getDevice():
-            return self.cupy.empty(shape, dtype)
-        with like.device:
-            return self.cupy.empty(shape, dtype)
+    def maker(self, like: Any, shape: Shape, dtype: str, context: Context) -> Callable[[], Any]:
+        empty, device = partial(self.cupy.ndarray, shape, self.cupy.dtype(dtype)), like.device
+
+        def on_its_device() -> Any:
+            with device:
+                return empty()
+
+        return empty if self.cupy.cuda.runtime.getDeviceCount() == 1 else on_its_device
 
     def tight(self, array: Any) -> Any:
         return array.copy(order="C")
@@ -116,8 +122,8 @@ class Own(Library):
     def export(self, array: Tensor) -> tuple[object, int | None, object]:
         return (array.__dlpack__(stream=-1), *array._pixfuse_context.current_stream())
 
-    def empty(self, like: Tensor, shape: Shape, dtype: str, context: Context) -> Any:
-        return new_array(context, shape, dtype, on_host=like._pixfuse_context.place == HOST)
+    def maker(self, like: Tensor, shape: Shape, dtype: str, context: Context) -> Callable[[], Any]:
+        return partial(new_array, context, shape, dtype, on_host=like._pixfuse_context.place == HOST)
 
 
 def place_of(array: Any) -> int:
@@ -133,28 +139,37 @@ def on_gpu(array: Any) -> bool:
     return place_of(array) != HOST
 
 
-@functools.cache
-def _instance(library: type[Library]) -> Library:
-    return library()
+class Treatment(NamedTuple):
+    library: Library
+    protocol: object  # True for buffers, a capsule for DLPack's C interface, or None for `export`
+    writable: bool
+    export: Callable[[Any], object]
 
 
-def library_of(kind: type) -> tuple[Library, object, bool]:
-    """How to treat arrays of a type: its library, its quickest protocol, and whether they may be written.
+def _treatment(kind: type[Library], protocol: object, writable: bool) -> Treatment:
+    library = _instance(kind)
+    return Treatment(library, protocol, writable, library.export)
 
-    The protocol is True for buffers, a capsule for DLPack's C interface, or None for `export`.
-    """
+
+@cache
+def _instance(kind: type[Library]) -> Library:
+    return kind()
+
+
+def library_of(kind: type) -> Treatment:
+    """How to treat arrays of a type. The extension asks once for each."""
     packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
     if issubclass(kind, Tensor):
-        return _instance(Own), None, True
+        return _treatment(Own, None, True)
     if "torch" in packages:
-        return _instance(Torch), getattr(kind, "__dlpack_c_exchange_api__", None), True
+        return _treatment(Torch, getattr(kind, "__dlpack_c_exchange_api__", None), True)
     if "cupy" in packages:
-        return _instance(CuPy), None, True
+        return _treatment(CuPy, None, True)
     if "numpy" in packages or issubclass(
         kind, bytes | bytearray | memoryview | standard_array.array | ctypes.Structure | ctypes.Array
     ):
-        return _instance(NumPy), True, True
+        return _treatment(NumPy, True, True)
     if any(hasattr(kind, name) for name in ("__dlpack__", "__array__", "__array_interface__")):
-        return _instance(Library), None, not packages & {"jax", "jaxlib"}
+        return _treatment(Library, None, not packages & {"jax", "jaxlib"})
     advice = "; read a file with pixfuse.read()" if kind is str or hasattr(kind, "__fspath__") else ""
     raise TypeError(f"expected an array or a pixfuse.Image, not {kind.__name__}{advice}")

@@ -209,7 +209,7 @@ def _ready_frames(runner: _native.Runner, waiting: deque[Any]) -> Iterator[Any]:
             image.time, image.duration = time, duration
             yield image
         else:
-            library = _arrays.library_of(type(like))[0]
+            library = _arrays.library_of(type(like)).library
             yield library.adopt(like, image.numpy() if _arrays.place_of(like) == HOST else image._tensor())
 
 

@@ -1,6 +1,8 @@
 """Images that stay on the device."""
 
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -40,9 +42,11 @@ class Image(_native.Image):
     def _tensor(self) -> Tensor:
         return Tensor(self, *self._as_array()[1:])
 
-    def _empty(self, like: "Image", shape: tuple[int, ...], dtype: str, context: _native.Context) -> Any:
+    def _maker(
+        self, like: "Image", shape: tuple[int, ...], dtype: str, context: _native.Context
+    ) -> Callable[[], Any]:
         """Where a batch made of this image goes."""
-        return new_array(context, shape, dtype, on_host=context.place == _runtime.HOST)
+        return partial(new_array, context, shape, dtype, on_host=context.place == _runtime.HOST)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> "NDArray[Any]":
         return self._tensor().__array__(dtype, copy)
