@@ -1,4 +1,4 @@
-"""What a call from Python costs: on the CPU beside `pixfuse bench`, and on the GPU beside CuPy and torch.compile.
+"""What a call from Python costs, beside `pixfuse bench`, CuPy and torch.compile.
 
 usage: bench_python.py [cpu] [calls] [tensor]
 """
@@ -25,7 +25,8 @@ sys.path.insert(0, str(COMMAND.parent / "python"))
 import pixfuse  # noqa: E402
 
 RING = 24
-SCALE = 'extern "C" __global__ void scale(float *values, int count, float factor) { if (threadIdx.x < count) values[threadIdx.x] *= factor; }'
+SCALE = """extern "C" __global__ void scale(float *values, int count, float factor)
+{ if (threadIdx.x < count) values[threadIdx.x] *= factor; }"""
 
 
 def command_us(chain: str, size: str) -> float:
@@ -61,13 +62,11 @@ def cpu() -> None:
             if width == 64
             else f"{100 * (ours / bare - 1):+.1f}% (target: under 5)"
         )
-        print(
-            f"  cpu  rgb24 {width}x{height} {text[:32]:32} bench {bare:8.1f} us, Python {ours:8.1f} us: {extra}"
-        )
+        print(f"  cpu  {width}x{height} {text[:32]:32} bench {bare:.1f}, Python {ours:.1f} us: {extra}")
 
 
 def queueing_us(call: Callable[[], object], finish: Callable[[], object], wait: bool = False) -> float:
-    """The median time of a call, in runs too short to fill CUDA's queue. With `wait`, until the GPU has finished too."""
+    """A call's median time, in runs too short to fill CUDA's queue. With `wait`, the GPU's work counts."""
     runs = []
     for _ in range(31):
         finish()
@@ -121,9 +120,7 @@ def tensor() -> None:
     peer = torch.compile(job_for(TENSOR))
     ours = queueing_us(lambda: chain(next(frames)), torch.cuda.synchronize, wait=True)
     theirs = queueing_us(lambda: peer(*next(planes)), torch.cuda.synchronize, wait=True)
-    print(
-        f"  cuda nv12 1080p to a tensor: {ours:.1f} us, torch.compile {theirs:.1f} us: {theirs / ours:.1f}x (target: 2x)"
-    )
+    print(f"  cuda tensor {ours:.1f} us, torch.compile {theirs:.1f} us: {theirs / ours:.1f}x (target: 2x)")
 
 
 def main() -> None:

@@ -2,7 +2,8 @@
 
     python ray_folder.py /data/raw /data/clean -f denoise
 
-Outputs appear whole or not at all, and those that exist are skipped, so a worker may die and a run may be repeated.
+Outputs appear whole or not at all, and those that exist are skipped. So a worker may die, and a run may be
+repeated.
 """
 
 import argparse

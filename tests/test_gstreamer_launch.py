@@ -28,7 +28,10 @@ ENVIRONMENT = {
     "GST_DEBUG_NO_COLOR": "1",
     "G_DEBUG": "fatal-criticals",
 }
-SOURCE = "videotestsrc num-buffers=6 horizontal-speed=3 ! video/x-raw,format=I420,width=96,height=64,chroma-site=mpeg2,colorimetry=bt601"
+SOURCE = (
+    "videotestsrc num-buffers=6 horizontal-speed=3 ! "
+    "video/x-raw,format=I420,width=96,height=64,chroma-site=mpeg2,colorimetry=bt601"
+)
 CUDA = "video/x-raw(memory:CUDAMemory)"
 needs_gpu = pytest.mark.skipif("cuda:0" not in usable_parts(), reason="no GPU here")
 
@@ -98,11 +101,15 @@ def test_ten_elements_in_one_process(pixfuse, device):
     ],
 )
 def test_formats_mean_what_they_do_to_videoconvert(pixfuse, format):
-    source = f"videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc86432 ! video/x-raw,format={format},width=34,height=17"
+    source = (
+        "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc86432 ! "
+        f"video/x-raw,format={format},width=34,height=17"
+    )
     rgba = "video/x-raw,format=RGBA"
     ours = frames(f"{source} ! pixfuse device=cpu ! {rgba}")
     back = frames(
-        f"{source} ! videoconvert ! {rgba} ! pixfuse device=cpu ! video/x-raw,format={format} ! videoconvert ! {rgba}"
+        f"{source} ! videoconvert ! {rgba} ! pixfuse device=cpu ! "
+        f"video/x-raw,format={format} ! videoconvert ! {rgba}"
     )
     assert np.abs(ours.reshape(17, 34, 4).astype(int) - (200, 100, 50, 255)).max() <= 3
     assert (
@@ -113,7 +120,8 @@ def test_formats_mean_what_they_do_to_videoconvert(pixfuse, format):
 def test_downstream_chooses_the_size_if_the_chain_keeps_it(pixfuse):
     assert (
         frames(
-            "videotestsrc num-buffers=1 ! pixfuse device=cpu chain=invert ! video/x-raw,format=GRAY8,width=20,height=10"
+            "videotestsrc num-buffers=1 ! pixfuse device=cpu chain=invert ! "
+            "video/x-raw,format=GRAY8,width=20,height=10"
         ).size
         == 200
     )
@@ -123,7 +131,10 @@ def test_a_kernel_with_a_variable_and_a_late_child(pixfuse, device):
     Path("add.cu").write_text(
         "__constant__ int step; __global__ void add(unsigned char *p) { p[threadIdx.x] += step * TIMES; }"
     )
-    element = f"pixfuse device={device} chain='add(img, grid=(1, 1), block=(12, 1)) | adjust@a' load=add.cu set=step=3 define=TIMES=2 a::brightness=1"
+    element = (
+        f"pixfuse device={device} chain='add(img, grid=(1, 1), block=(12, "
+        "1)) | adjust@a' load=add.cu set=step=3 define=TIMES=2 a::brightness=1"
+    )
     assert (
         frames(
             f"videotestsrc num-buffers=1 pattern=black ! video/x-raw,format=RGB,width=4,height=1 ! {element}"

@@ -139,12 +139,18 @@ def test_the_man_page(prefix):
     ],
 )
 def test_bash_completion(prefix, typed, offered):
-    script = f'source "$0"; COMP_WORDS=(pixfuse {typed}); COMP_CWORD={len(typed.split())}; _pixfuse pixfuse "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}"'
+    script = (
+        f'source "$0"; COMP_WORDS=(pixfuse {typed}); COMP_CWORD={len(typed.split())}; '
+        f'_pixfuse pixfuse "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}"'
+    )
     assert run("bash", "-c", script, prefix / "share/bash-completion/completions/pixfuse") == offered
 
 
 def test_zsh_completion(prefix):
-    script = '_arguments() { print -l -- "$@" }; words=(pixfuse bench --); CURRENT=3; complete() { source $1 }; complete $0'
+    script = (
+        '_arguments() { print -l -- "$@" }; words=(pixfuse bench --); '
+        "CURRENT=3; complete() { source $1 }; complete $0"
+    )
     assert (
         "*--seconds[how long to measure; default 1]:S: "
         in run("zsh", "-fc", script, prefix / "share/zsh/vendor-completions/_pixfuse").splitlines()
@@ -171,7 +177,7 @@ def test_the_wheel():
     (wheel,) = Path().glob("pixfuse-*-abi3-*.whl")
     run(scripts / "pip", "install", wheel, "pytest", "pillow")
 
-    # NVIDIA's wheel is large, so a stand-in takes its place. It cannot be loaded, which shows that it was found.
+    # NVIDIA's wheel is large, so an empty file stands in. The complaint about it shows that it was found.
     site = Path(run(scripts / "python", "-c", "import pixfuse; print(pixfuse.__path__[0])")).parent
     nvrtc = site / "nvidia/cu13/lib/libnvrtc.so.13"
     nvrtc.parent.mkdir(parents=True)

@@ -365,7 +365,10 @@ def work_in_child(chain, results):
 
 
 def test_nothing_heavy_starts_before_the_first_call():
-    script = "import pixfuse, pickle; pickle.loads(pickle.dumps(pixfuse.Chain('denoise', 'cuda'))); print(open('/proc/self/maps').read())"
+    script = (
+        "import pixfuse, pickle; pickle.loads(pickle.dumps(pixfuse.Chain('denoise', 'cuda'))); "
+        "print(open('/proc/self/maps').read())"
+    )
     maps = subprocess.check_output([sys.executable, "-c", script], env=python_environment(), text=True)
     assert "libpixfuse" in maps
     assert not any(name in maps for name in ("libcuda", "libavcodec", "libvips", "numpy"))

@@ -92,7 +92,10 @@ def test_what_an_output_cannot_hold_is_a_warning(clip):
 
 
 def test_an_interrupt_stops_a_file(clip):
-    script = "import pixfuse; print(flush=True); pixfuse.Chain('resize(1500, 1500) | nlmeans(search=21)', 'cpu').run_file('clip.mkv', 'out.mkv')"
+    script = (
+        "import pixfuse; print(flush=True); "
+        "pixfuse.Chain('resize(1500, 1500) | nlmeans(search=21)', 'cpu').run_file('clip.mkv', 'out.mkv')"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", script],
         env=python_environment(),

@@ -19,7 +19,11 @@ __global__ void scale(float *dst, const float *src, int width, int height, float
     if (x < width && y < height)
         dst[y * width + x] = src[y * width + x] * factor * gains[1];
 }
-__global__ void count(int *values, range r, long long offset) { values[threadIdx.x] += r.steps + offset; launches = 7; }
+__global__ void count(int *values, range r, long long offset)
+{
+    values[threadIdx.x] += r.steps + offset;
+    launches = 7;
+}
 __global__ void halfway(float *dst, cudaTextureObject_t tex) { *dst = tex2D<float>(tex, 1.0f, 0.5f); }
 template <class T> __global__ void fill(T *values, T value) { values[threadIdx.x] = value; }
 """

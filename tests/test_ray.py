@@ -37,7 +37,7 @@ def cluster_environment():
     if subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
         pytest.skip("cannot make a network namespace here")
     with tempfile.TemporaryDirectory() as home:  # a short path, for Ray's sockets
-        # Without this file Ray asks the clouds' metadata services where it is, even with usage statistics off.
+        # Without this file Ray asks cloud metadata services where it is, even with usage statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         yield python_environment(
             HOME=home,

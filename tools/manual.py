@@ -96,7 +96,8 @@ def man(program: Program) -> list[str]:
     lines += [
         ".SH FILTERS",
         roff(
-            "A chain is stages joined by |, each name or name(value, key=value). 'pixfuse filters NAME' has a filter's options."
+            "A chain is stages joined by |, each name or name(value, key=value). "
+            "'pixfuse filters NAME' has a filter's options."
         ),
     ]
     lines += [tagged(*item) for item in program.filters.items()]

@@ -7,7 +7,7 @@ import array as standard_array
 import ctypes
 import sys
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from ._native import Context, Image
@@ -19,7 +19,7 @@ Shape = tuple[int, ...]
 
 
 class Library:
-    """Any array with DLPack or NumPy's protocols. Its stream is unknown, so calls on it finish before they return."""
+    """Any array with DLPack or NumPy's protocols. Its stream is unknown, so calls wait for their result."""
 
     def export(self, array: Any) -> tuple[object, int | None, object]:
         """A DLPack capsule or a buffer, the stream that it is used on, and what keeps that stream alive."""
@@ -146,14 +146,12 @@ class Treatment(NamedTuple):
     export: Callable[[Any], object]
 
 
+_libraries: dict[type[Library], Library] = {}
+
+
 def _treatment(kind: type[Library], protocol: object, writable: bool) -> Treatment:
-    library = _instance(kind)
+    library = _libraries.get(kind) or _libraries.setdefault(kind, kind())
     return Treatment(library, protocol, writable, library.export)
-
-
-@cache
-def _instance(kind: type[Library]) -> Library:
-    return kind()
 
 
 def library_of(kind: type) -> Treatment:

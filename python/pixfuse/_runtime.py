@@ -10,8 +10,8 @@ Path = str | os.PathLike[str]
 HOST, EMULATOR = -1, -2
 NO_TAGS = (0,) * 6
 
-# A context for "calls" follows the caller from stream to stream. One for "files" stays on the default stream, where its
-# decoders and encoders work. One for "order" only makes a stream wait for another.
+# A context for "calls" follows the caller from stream to stream. One for "files" stays on the default stream,
+# where its decoders and encoders work. One for "order" only makes a stream wait for another.
 Use = Literal["calls", "files", "order"]
 
 
@@ -59,5 +59,5 @@ class Device(NamedTuple):
 
 
 def devices() -> list[Device]:
-    """What was found, what is missing and how to get it. This starts CUDA, which a forked child then cannot use."""
+    """What was found, and what is missing. This starts CUDA, which a forked child then cannot use."""
     return [Device(*found) for found in _native.devices()]

@@ -46,15 +46,16 @@ def _literal(value: Any) -> str:
 
 
 class Chain(_native.Chain):
-    """Filters joined by `|`. Call it: `chain(array, out=None, *, format=None, boxes=None, others=None, frame=0)`.
+    """Filters joined by `|`, called as `chain(array, out=None, *, format, boxes, others, frame)`.
 
-    It takes a NumPy array, a tensor of PyTorch, CuPy or JAX, or an Image, and returns the same kind. An array is HW, HWC
-    or CHW, or a batch or list of those. `boxes` are crops, (x, y, width, height) each, whose results make a batch.
-    `others` are in1, in2, ...; `frame` is the number that `noise` and your kernels see. No call depends on an earlier one.
+    It takes a NumPy array, a tensor of PyTorch, CuPy or JAX, or an Image, and returns the same kind. An array
+    is HW, HWC or CHW, or a batch or list of those. `boxes` are crops, (x, y, width, height) each, whose
+    results make a batch. `others` are in1, in2, ...; `frame` is the number that `noise` and your kernels see.
+    No call depends on an earlier one.
 
-    With no `device`, work runs where the data is, and arrays in host memory go to the best device. `format` and the tags
-    after it say what input arrays hold. `load` names files of your own filters and kernels, and `variables` fills theirs.
-    No GPU is touched before the first call.
+    With no `device`, work runs where the data is, and arrays in host memory go to the best device. `format`
+    and the tags after it say what input arrays hold. `load` names files of your own filters and kernels, and
+    `variables` fills theirs. No GPU is touched before the first call.
     """
 
     def __init__(
@@ -180,7 +181,7 @@ class Chain(_native.Chain):
     def run_file(
         self, source: Path, output: Path, *, others: Sequence[Path] = (), **options: Unpack[files.FileOptions]
     ) -> int:
-        """As `pixfuse run`: keeps audio and metadata, and the output appears whole or not at all. Returns the number of frames."""
+        """Does what `pixfuse run` does, keeping audio and metadata. Returns the number of frames."""
         return files.run(self._runner(self._context(self.device, "files")), source, output, others, options)
 
     def __reduce__(self) -> Any:
@@ -227,7 +228,7 @@ def apply_filter(
     device: str | None,
     images: Sequence[str] = (),
 ) -> Any:
-    """Runs one filter. Options that are None are left out, and those named in `images` become other inputs."""
+    """Runs one filter. Options that are None are left out, and `images` name the other inputs."""
     images = [key for key in images if options[key] is not None]
     spelled = {
         key: f"in{images.index(key) + 1}" if key in images else _literal(value)

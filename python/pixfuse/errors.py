@@ -1,4 +1,4 @@
-"""The library's errors. An array of the wrong type, shape or device raises a plain TypeError or ValueError."""
+"""The library's errors. A wrong array raises a plain TypeError or ValueError."""
 
 
 class Error(Exception):

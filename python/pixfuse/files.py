@@ -110,7 +110,7 @@ class _File:
 class Reader(_File):
     """The frames of a clip, or the pages of an image, as Images on the device. Made by pixfuse.open().
 
-    `duration`, `rate` and `frame_count` are what the header says, or 0. `hardware` tells whether NVDEC decodes it.
+    `duration`, `rate` and `frame_count` are what the header says, or 0. `hardware` means NVDEC.
     """
 
     def __init__(self, path: Path, device: str | None = None, **options: Unpack[ReadOptions]) -> None:
@@ -238,7 +238,7 @@ def save(image: Any, path: Path, format: str | None = None, **options: Unpack[Wr
 def run(
     runner: _native.Runner, source: Path, output: Path, others: Sequence[Path], options: FileOptions
 ) -> int:
-    """A whole file through a chain. It runs on another thread, so that this one can take Ctrl-C and stop it."""
+    """A whole file through a chain, on another thread, so that this one can take Ctrl-C and stop it."""
     from concurrent.futures import ThreadPoolExecutor
 
     from . import _media

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Image(_native.Image):
-    """A picture in a device's memory, with its format and colour tags. A chain that is given one returns one."""
+    """A picture on a device, with its format and colour tags. A chain that is given one returns one."""
 
     @staticmethod
     def from_array(array: Any, format: str | None = None, device: str | None = None) -> "Image":

@@ -17,13 +17,20 @@ if TYPE_CHECKING:
 Address = Literal["clamp", "wrap", "mirror", "border"]
 Defines = Mapping[str, object] | Sequence[str]
 
+INTEGERS = {"char": 8, "short": 16, "int": 32, "long": 64, "long long": 64, "longlong": 64}
 DTYPES = {
-    "float": "float32", "double": "float64", "half": "float16", "nv_bfloat16": "bfloat16", "bool": "bool",
-    "signed char": "int8", "short": "int16", "int": "int32", "long": "int64", "long long": "int64",
-    "unsigned char": "uint8", "unsigned short": "uint16", "unsigned": "uint32", "unsigned int": "uint32", "unsigned long": "uint64", "unsigned long long": "uint64",
-    "uchar": "uint8", "ushort": "uint16", "uint": "uint32", "ulong": "uint64", "longlong": "int64", "ulonglong": "uint64", "size_t": "uint64",
-    **{f"{sign}int{bits}_t": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
-}  # fmt: skip
+    "float": "float32",
+    "double": "float64",
+    "half": "float16",
+    "nv_bfloat16": "bfloat16",
+    "bool": "bool",
+    "signed char": "int8",
+    "unsigned": "uint32",
+    "size_t": "uint64",
+    **{name: f"int{bits}" for name, bits in INTEGERS.items() if name != "char"},  # char is any bytes
+    **{sign + name: f"uint{bits}" for sign in ("u", "unsigned ") for name, bits in INTEGERS.items()},
+    **{f"{sign}int{bits}_t": f"{sign}int{bits}" for sign in ("", "u") for bits in INTEGERS.values()},
+}
 
 
 def _pointee(declared: str) -> str | None:
@@ -116,7 +123,7 @@ class Kernel(_native.Kernel):
 
 
 class Module:
-    """Kernels, as `module.name` or `module["ns::name<float>"]`, and their variables. Made by pixfuse.load()."""
+    """Kernels, as `module.name` or `module["ns::name<float>"]`, and their variables. Made by load()."""
 
     def __init__(
         self,

@@ -75,7 +75,7 @@ class Tensor:
 
 
 class _Loan:
-    """Makes the borrower's stream wait for our work, and at the end our stream for the borrower's, before the memory is reused."""
+    """Makes the borrower's stream wait for ours, and at the end ours for it, before the memory is reused."""
 
     def __init__(self, storage: _native.Image, stream: int) -> None:
         orderer = shared_context(device_name(storage._context.place), "order", threads=1)
