@@ -121,7 +121,7 @@ static void replace_session(GstPixfuse *self)
     g_autoptr(Session) session = session_new(&self->recipe, running->cuda, &message);
     if (session && !compile_ahead(self, session, NULL))
         message = g_utf8_make_valid(pxf_error_message(), -1);
-    if (message) {
+    if (!session || message) {
         GST_ELEMENT_WARNING(self, LIBRARY, SETTINGS, ("%s", message), ("the former chain goes on running"));
         return;
     }

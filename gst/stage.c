@@ -113,6 +113,7 @@ static GType choice_type(GType stage, const pxf_option_info *option)
     for (int i = 0; choices[i]; i++)
         values[i] = (GEnumValue){i, g_intern_string(choices[i]), g_intern_string(choices[i])};
     g_autofree gchar *name = g_strdup_printf("%s-%s", g_type_name(stage), option->name);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the type keeps the values */
     return g_enum_register_static(name, values);
 }
 

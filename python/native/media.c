@@ -218,7 +218,7 @@ static PyObject *run(PyObject *Py_UNUSED(module), PyObject *arguments)
     pxf_job job = {0};
     pxf_job_report report;
     pxf_status status;
-    file f = {0};
+    file f = {.cancelled = NULL};
     if (PyArg_ParseTuple(arguments, "OKyyOO&YO&", &context, &chain, &job.input, &job.output, &others,
                          as_read_options, &job.read, &cancelled, as_write_options, &job.write) &&
         (job.with = strings_of(others))) {
