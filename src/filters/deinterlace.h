@@ -30,5 +30,5 @@ PXF_FINISH(deinterlace)
     float mean =
         pxf_min(falling, rising) < high - low - 0.03f ? pxf_clamp(diagonal, low, high) : (low + high) * 0.5f;
     int kept = (p->y & 1) == (int)o->field - 1, combs = (p->v[0] < low - 1e-3f) | (p->v[0] > high + 1e-3f);
-    p->v[0] = combs & !kept ? mean : p->v[0];
+    p->v[0] = (combs & !kept) ? mean : p->v[0];
 }
