@@ -38,12 +38,14 @@ picture chain_result(pxf_context *context, pxf_chain chain, const picture *input
     return picture_take(context, dst);
 }
 
-void expect_result(pxf_context *context, picture got, const char *text, const picture *input, double tolerance)
+void expect_result(pxf_context *context, picture got, const char *text, const picture *input,
+                   double tolerance)
 {
     picture wanted = picture_run(context, text, input, 1);
     double difference = picture_difference(&got, &wanted);
     picture_free(&wanted);
     picture_free(&got);
     if (!(difference <= tolerance))
-        fail_msg("%g away from '%s' on %s:%dx%d", difference, text, input->format->name, input->desc.width, input->desc.height);
+        fail_msg("%g away from '%s' on %s:%dx%d", difference, text, input->format->name, input->desc.width,
+                 input->desc.height);
 }

@@ -14,4 +14,5 @@ picture chain_result(pxf_context *context, pxf_chain chain, const picture *input
 picture picture_take(pxf_context *context, pxf_image image);
 
 /* Fails unless `got` is within `tolerance` of what a new chain of that text makes of `input`. Frees `got`. */
-void expect_result(pxf_context *context, picture got, const char *text, const picture *input, double tolerance);
+void expect_result(pxf_context *context, picture got, const char *text, const picture *input,
+                   double tolerance);

@@ -71,7 +71,9 @@ def resolved(name, size, tags):
     large = yuv and (size[0] > 1024 or size[1] > 576)
     return {
         "matrix": tags.get("matrix", "bt709" if large else "bt601"),
-        "range": "full" if describe(name).family == "rgb" else tags.get("range", "limited" if yuv else "full"),
+        "range": "full"
+        if describe(name).family == "rgb"
+        else tags.get("range", "limited" if yuv else "full"),
         "siting": tags.get("siting", "left"),
         "premultiplied": tags.get("alpha") == "premultiplied",
     }

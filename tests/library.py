@@ -27,7 +27,9 @@ class Options(c.Structure):
 
 lib.pxf_error_message.restype = c.c_char_p
 lib.pxf_format_describe.restype = c.POINTER(c.c_char_p)
-FORMATS = [info[0].decode() for info in itertools.takewhile(bool, map(lib.pxf_format_describe, itertools.count(1)))]
+FORMATS = [
+    info[0].decode() for info in itertools.takewhile(bool, map(lib.pxf_format_describe, itertools.count(1)))
+]
 
 
 class Refused(Exception):
@@ -80,7 +82,11 @@ class Context:
             memories.append(Memory(name, result.width, result.height, layout))
             images += map(self.wrap, [*descs, result], memories)
             dst = c.c_uint64(images[-1])
-            check(lib.pxf_chain_run_with(self.handle, chain, (c.c_uint64 * count)(*images[:-1]), count, c.byref(dst)))
+            check(
+                lib.pxf_chain_run_with(
+                    self.handle, chain, (c.c_uint64 * count)(*images[:-1]), count, c.byref(dst)
+                )
+            )
             check(lib.pxf_image_describe(self.handle, dst, c.byref(result), None, None))
             return Picture(name, memories[-1].read(), tags_of(result))
         finally:

@@ -44,7 +44,9 @@ def describe(name):
         order = "y" if found[1] == "gray" else "ya"
         return Format(order, (order,), *deep(int(found[2] or 8)))
     if found := re.fullmatch(r"((?:rgb|bgr)[a0]?)(24|48|64)?", name):
-        return Format("rgba" if "a" in name else "rgb", (found[1],), *deep(8 if found[2] in (None, "24") else 16))
+        return Format(
+            "rgba" if "a" in name else "rgb", (found[1],), *deep(8 if found[2] in (None, "24") else 16)
+        )
     if found := re.fullmatch(r"yuv(4\d\d)p(\d*)", name):
         sub = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}[found[1]]
         return Format("yuv", tuple("yuv"), *deep(int(found[2] or 8)), sub)
@@ -90,7 +92,9 @@ class Picture:
 
 
 def flat(name, width, height, codes, **tags):
-    return Picture(name, [np.full(s, c) for s, c in zip(shapes_of(name, width, height), codes, strict=True)], tags)
+    return Picture(
+        name, [np.full(s, c) for s, c in zip(shapes_of(name, width, height), codes, strict=True)], tags
+    )
 
 
 def from_array(name, array, **tags):
@@ -130,7 +134,9 @@ class Memory:
             self.margins += [whole[:, :before], whole[:, end:]]
 
     def channel(self, name):
-        order, plane = next(pair for pair in zip(self.form.planes, self.planes, strict=True) if name in pair[0])
+        order, plane = next(
+            pair for pair in zip(self.form.planes, self.planes, strict=True) if name in pair[0]
+        )
         return plane[:, order.index(name) :: len(order) // order.count(name)][:, : self.shapes[name][1]]
 
     def write(self, codes):

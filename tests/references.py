@@ -4,7 +4,19 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from frames import (apply_axes, convert, convert_like, decode, encode, luma_weights, move_chroma, premultiply, resolved, to_family, to_rgb_or_gray)
+from frames import (
+    apply_axes,
+    convert,
+    convert_like,
+    decode,
+    encode,
+    luma_weights,
+    move_chroma,
+    premultiply,
+    resolved,
+    to_family,
+    to_rgb_or_gray,
+)
 from numpy.lib.stride_tricks import sliding_window_view
 from pictures import describe
 
@@ -35,7 +47,9 @@ def squared_distances(radius):
 
 def kernel_matrix(size, weights):
     offsets = np.arange(len(weights)) - len(weights) // 2
-    return np.array([np.bincount(inside(row + offsets, size), weights, size) for row in range(size)]) / np.sum(weights)
+    return np.array(
+        [np.bincount(inside(row + offsets, size), weights, size) for row in range(size)]
+    ) / np.sum(weights)
 
 
 def separable(frame, weights_for_step):
@@ -61,7 +75,10 @@ def box(frame, radius=1):
 def unsharp(frame, sigma=1, amount=1, threshold=0):
     frame = premultiply(frame)
     details = [a - b for a, b in zip(frame.planes, gaussian(frame, sigma).planes, strict=True)]
-    return replace(frame, planes=[p + amount * d * (abs(d) >= threshold) for p, d in zip(frame.planes, details, strict=True)])
+    return replace(
+        frame,
+        planes=[p + amount * d * (abs(d) >= threshold) for p, d in zip(frame.planes, details, strict=True)],
+    )
 
 
 def weighted(planes, kernel):
@@ -94,7 +111,9 @@ def bilateral(frame, radius=3, sigma_color=30, sigma_space=3):
     def smooth(planes):
         near = windows(planes, radius)
         distance = ((near - planes[..., None, None]) ** 2).sum(axis=0)
-        return mean_by(np.exp(-distance / 2 / sigma_color**2 - squared_distances(radius) / 2 / sigma_space**2), near)
+        return mean_by(
+            np.exp(-distance / 2 / sigma_color**2 - squared_distances(radius) / 2 / sigma_space**2), near
+        )
 
     return premultiply(frame).each_grid(smooth)
 
@@ -108,7 +127,9 @@ def knn(frame, noise=0.32, blend=0.2, radius=3, map=False):
     flat = (weights > 0.02).mean(axis=(-2, -1)) > 0.79
     original = np.where(flat, blend, 1 - blend)
     shown = [255.0 * flat, 0.0 * flat, 255.0 * ~flat, 255.0 + 0 * flat][: len(planes)]
-    return replace(frame, planes=shown if map else list(original * planes + (1 - original) * mean_by(weights, near)))
+    return replace(
+        frame, planes=shown if map else list(original * planes + (1 - original) * mean_by(weights, near))
+    )
 
 
 def nlmeans(frame, h=10, patch=7, search=15, frames=0):
@@ -123,7 +144,9 @@ def nlmeans(frame, h=10, patch=7, search=15, frames=0):
 
 
 def selecting(choose):
-    return lambda frame, radius=1: premultiply(frame).each_grid(lambda p: choose(windows(p, radius), axis=(-2, -1)))
+    return lambda frame, radius=1: premultiply(frame).each_grid(
+        lambda p: choose(windows(p, radius), axis=(-2, -1))
+    )
 
 
 median, erode, dilate = selecting(np.median), selecting(np.min), selecting(np.max)
@@ -177,7 +200,11 @@ def adjust(frame, brightness=0, contrast=1, saturation=1, gamma=1):
         return (luma + (rgb - luma) * saturation - 127.5) * contrast + 127.5 + brightness
 
     frame = in_rgb(frame, linear)
-    return frame if gamma == 1 else tone(frame, lambda v: np.where(v > 5e-4, 255 * abs(v / 255) ** (1 / gamma), v))
+    return (
+        frame
+        if gamma == 1
+        else tone(frame, lambda v: np.where(v > 5e-4, 255 * abs(v / 255) ** (1 / gamma), v))
+    )
 
 
 def threshold(frame, level=127.5):
@@ -281,7 +308,9 @@ def resize_matrix(count, grid, start, length, size, method):
     first, last = math.floor(start / step), min(math.ceil((start + length) / step), count) - 1
     centres, taps = ((pixels - site) / step)[:, None], np.arange(count)
     if method == "area":
-        weights = (np.minimum(taps + 0.5, centres + scale / 2) - np.maximum(taps - 0.5, centres - scale / 2)).clip(0)
+        weights = (
+            np.minimum(taps + 0.5, centres + scale / 2) - np.maximum(taps - 0.5, centres - scale / 2)
+        ).clip(0)
     else:
         weights = KERNELS[method]((taps - centres) / max(scale, 1)) if method in KERNELS else 0 * centres
     weights = weights * ((taps >= first) & (taps <= last))
@@ -305,19 +334,26 @@ def resize(frame, width=None, height=None, method="lanczos", fit="stretch", colo
     def in_proportion(scale):
         return frame.size if scale == 1 else (np.floor(old * scale / sub + 0.5).clip(1) * sub).astype(int)
 
-    canvas = np.array([new or kept for new, kept in zip((width, height), in_proportion(scales[0]), strict=True)])
+    canvas = np.array(
+        [new or kept for new, kept in zip((width, height), in_proportion(scales[0]), strict=True)]
+    )
     size, length = canvas, old
     if fit == "pad" and len(scales) == 2:
         size = np.where(scales == min(scales), canvas, np.minimum(in_proportion(min(scales)), canvas))
     if fit == "crop" and len(scales) == 2:
         length = np.where(scales == max(scales), old, canvas / max(scales))
-    frame = resample(frame if method == "nearest" else premultiply(frame), (old - length) / 2, length, size, method)
+    frame = resample(
+        frame if method == "nearest" else premultiply(frame), (old - length) / 2, length, size, method
+    )
     return pad(frame, *canvas, *map(centred, canvas - size, sub), color=color)
 
 
 def crop(frame, x=None, y=None, width=None, height=None):
     size = [new or old - (at or 0) for new, old, at in zip((width, height), frame.size, (x, y), strict=True)]
-    start = [centred(old - new, step) if at is None else at for at, old, new, step in zip((x, y), frame.size, size, frame.sub, strict=True)]
+    start = [
+        centred(old - new, step) if at is None else at
+        for at, old, new, step in zip((x, y), frame.size, size, frame.sub, strict=True)
+    ]
     return resample(frame, start, size, size, "bilinear")
 
 
@@ -351,13 +387,20 @@ def place(frame, size, at, border, color):
 
 
 def pad(frame, width=None, height=None, x=None, y=None, color=None, border="fill"):
-    size = [new or old + 2 * (at or 0) for new, old, at in zip((width, height), frame.size, (x, y), strict=True)]
-    start = [centred(new - old, step) if at is None else at for at, old, new, step in zip((x, y), frame.size, size, frame.sub, strict=True)]
+    size = [
+        new or old + 2 * (at or 0) for new, old, at in zip((width, height), frame.size, (x, y), strict=True)
+    ]
+    start = [
+        centred(new - old, step) if at is None else at
+        for at, old, new, step in zip((x, y), frame.size, size, frame.sub, strict=True)
+    ]
     return place(frame, size, start, border, color)
 
 
 def flip(frame, direction="horizontal"):
-    return frame.each(lambda plane, _: np.flip(plane, {"horizontal": 1, "vertical": 0, "both": None}[direction]))
+    return frame.each(
+        lambda plane, _: np.flip(plane, {"horizontal": 1, "vertical": 0, "both": None}[direction])
+    )
 
 
 def transpose(frame):
@@ -371,14 +414,20 @@ def gather(frame, size, source, method="bilinear", border="mirror", color=None):
     fills, border = iter(fill_of(frame, color)), border if color is None else "fill"
 
     def one(plane, grid):
-        pixels = np.meshgrid(*(np.arange(-(-n // step)) * step + site for n, (step, site) in zip(size, grid, strict=True)))
-        x, y = ((at + frame.jitter - site) / step for at, (step, site) in zip(source(*pixels), grid, strict=True))
+        pixels = np.meshgrid(
+            *(np.arange(-(-n // step)) * step + site for n, (step, site) in zip(size, grid, strict=True))
+        )
+        x, y = (
+            (at + frame.jitter - site) / step for at, (step, site) in zip(source(*pixels), grid, strict=True)
+        )
         fill = next(fills)
         if method == "nearest":
             return fetch(plane, np.floor(x + 0.5).astype(int), np.floor(y + 0.5).astype(int), border, fill)
         columns, rows = ([np.floor(at).astype(int) + k for k in range(-1, 3)] for at in (x, y))
         kernel = KERNELS[method]
-        return sum(kernel(i - x) * kernel(j - y) * fetch(plane, i, j, border, fill) for i in columns for j in rows)
+        return sum(
+            kernel(i - x) * kernel(j - y) * fetch(plane, i, j, border, fill) for i in columns for j in rows
+        )
 
     return frame.each(one)
 
@@ -427,8 +476,15 @@ def split(frame, image, position=0.5):
 
 def overlay(frame, image, x=0, y=0, opacity=1):
     frame = premultiply(frame)
-    top = premultiply(convert_like(premultiply(image, False), replace(frame, premultiplied=False), frame.family + "a", (1, 1)))
-    *colors, alpha = (opacity * fetch(p, np.arange(frame.size[0]) - x, np.arange(frame.size[1])[:, None] - y, "fill", 0) for p in top.planes)
+    top = premultiply(
+        convert_like(
+            premultiply(image, False), replace(frame, premultiplied=False), frame.family + "a", (1, 1)
+        )
+    )
+    *colors, alpha = (
+        opacity * fetch(p, np.arange(frame.size[0]) - x, np.arange(frame.size[1])[:, None] - y, "fill", 0)
+        for p in top.planes
+    )
 
     def on_grids(planes):
         return move_chroma(replace(frame, planes=planes, sub=(1, 1)), frame.sub, frame.siting).planes

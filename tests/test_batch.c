@@ -26,7 +26,8 @@ static void add_boxes(trial *t, int count, int grain, int side, uint64_t seed)
 {
     const pxf_image_desc *desc = &t->sources->desc;
     for (t->box_count = 0; t->box_count < count; t->box_count++) {
-        pxf_box box = {0, 0, side ? side : 1 + random_below(&seed, desc->width), side ? side : 1 + random_below(&seed, desc->height)};
+        pxf_box box = {0, 0, side ? side : 1 + random_below(&seed, desc->width),
+                       side ? side : 1 + random_below(&seed, desc->height)};
         int room_x = desc->width - box.width, room_y = desc->height - box.height;
         if (t->box_count) {
             box.x = (t->box_count == 1 ? room_x : random_below(&seed, room_x + 1)) / grain * grain;
@@ -63,7 +64,8 @@ static int check_batch(pxf_context *context, trial *t)
     char *tensor = calloc(TENSOR_BYTES, 1), *next = tensor;
     for (int i = 0; i < t->source_count; i++)
         images[i] = picture_wrap(context, &t->sources[i]);
-    pxf_batch batch = {images, t->source_count, t->boxes, t->box_count, tensor, TENSOR_BYTES, PXF_MEMORY_HOST};
+    pxf_batch batch = {images, t->source_count, t->boxes,       t->box_count,
+                       tensor, TENSOR_BYTES,    PXF_MEMORY_HOST};
     uint64_t before = info_of(context).launches;
     OK(pxf_chain_run_batch(context, chain_of(context, t->text), &batch));
     int launches = (int)(info_of(context).launches - before);
@@ -88,7 +90,8 @@ static void crops_of_any_size_take_one_launch_a_pass(void **state)
 
 static void crops_on_every_format_and_method(void **state)
 {
-    static const char *const texts[] = {"resize(17, 9)", "resize(40, 31, bicubic) | gaussian(1)", "resize(8, 8, area) | median", "resize(20, 20, nearest)"};
+    static const char *const texts[] = {"resize(17, 9)", "resize(40, 31, bicubic) | gaussian(1)",
+                                        "resize(8, 8, area) | median", "resize(20, 20, nearest)"};
     int step = test_emulated() ? 40 : strcmp(test_device(), "cpu") ? 5 : 1;
     for (int format = PXF_FORMAT_COUNT - 1; format > 0; format -= step) {
         trial t = {texts[format % COUNT(texts)]};
@@ -112,7 +115,8 @@ static void odd_boxes_keep_chroma_in_place(void **state)
     pxf_batch batch = {&image, 1, &(pxf_box){7, 13, 30, 20}, 1, planes, sizeof planes, PXF_MEMORY_HOST};
     OK(pxf_chain_run_batch(*state, chain_of(*state, "resize(60, 60, bilinear) | format(yuv444p16)"), &batch));
     for (int i = 8; i < 52; i++) {
-        assert_true(abs(planes[0][i][i] - (int)(5000 + 300 * (6.5 + (i + 0.5) / 2) + 200 * (12.5 + (i + 0.5) / 3))) <= 2);
+        assert_true(abs(planes[0][i][i] -
+                        (int)(5000 + 300 * (6.5 + (i + 0.5) / 2) + 200 * (12.5 + (i + 0.5) / 3))) <= 2);
         assert_true(abs(planes[1][i][i] - planes[0][i][i]) <= 2);
     }
     picture_free(&ramp);

@@ -19,17 +19,22 @@ static void options_change_by_label(void **state)
     pxf_context *context = *state;
     picture input = sample(PXF_FORMAT_RGB24, 40, 30);
     pxf_chain chain = chain_of(context, "blend([adjust@a(10)]) | flip | pad@p(x=2, y=2)");
-    expect_result(context, chain_result(context, chain, &input), "blend([adjust(10)]) | flip | pad(x=2, y=2)", &input, 0);
+    expect_result(context, chain_result(context, chain, &input), "blend([adjust(10)]) | flip | pad(x=2, y=2)",
+                  &input, 0);
     OK(pxf_chain_set(context, chain, &(pxf_setting){"a", "brightness", -25}));
     OK(pxf_chain_set(context, chain, &(pxf_setting){"p", "color", .text = "(9, 99, 199)"}));
     OK(pxf_chain_set(context, chain, &(pxf_setting){"p", "y", .text = "auto"}));
 
     FAILS(pxf_chain_set(context, chain, &(pxf_setting){"b", "gamma", 1}), PXF_ERROR_CHAIN, "label");
     FAILS(pxf_chain_set(context, chain, &(pxf_setting){"a", "gama", 1}), PXF_ERROR_CHAIN, "'gamma'");
-    FAILS(pxf_chain_set(context, chain, &(pxf_setting){"a", "brightness", NAN}), PXF_ERROR_CHAIN, "must be from");
-    FAILS(pxf_chain_set(context, chain, &(pxf_setting){"a", "gamma", .text = "2) | flip("}), PXF_ERROR_CHAIN, "one value");
-    FAILS(pxf_chain_set(context, chain, &(pxf_setting){"p", "color", .text = "(1,2,3,4,5)"}), PXF_ERROR_CHAIN, "color");
-    expect_result(context, chain_result(context, chain, &input), "blend([adjust(-25)]) | flip | pad(x=2, color=(9, 99, 199))", &input, 0);
+    FAILS(pxf_chain_set(context, chain, &(pxf_setting){"a", "brightness", NAN}), PXF_ERROR_CHAIN,
+          "must be from");
+    FAILS(pxf_chain_set(context, chain, &(pxf_setting){"a", "gamma", .text = "2) | flip("}), PXF_ERROR_CHAIN,
+          "one value");
+    FAILS(pxf_chain_set(context, chain, &(pxf_setting){"p", "color", .text = "(1,2,3,4,5)"}), PXF_ERROR_CHAIN,
+          "color");
+    expect_result(context, chain_result(context, chain, &input),
+                  "blend([adjust(-25)]) | flip | pad(x=2, color=(9, 99, 199))", &input, 0);
 
     double number;
     const char *label;
@@ -119,7 +124,8 @@ static void *work(void *data)
     worker *w = data;
     for (int round = 0; round < (test_emulated() ? 50 : 1000); round++) {
         picture_set(&w->got, 0, 0, 0, round % 256);
-        w->wrong += pxf_chain_run(w->context, w->chain, w->src, &w->dst) != PXF_OK || picture_difference(&w->got, &w->wanted) != 0;
+        w->wrong += pxf_chain_run(w->context, w->chain, w->src, &w->dst) != PXF_OK ||
+                    picture_difference(&w->got, &w->wanted) != 0;
     }
     return NULL;
 }
@@ -189,7 +195,8 @@ static void stale_and_foreign_handles_are_errors(void **state)
         FAILS(pxf_chain_pull(context, chains[i], &dst, NULL), PXF_ERROR_HANDLE, "chain");
         FAILS(pxf_chain_latency(context, chains[i], &frames), PXF_ERROR_HANDLE, "chain");
         FAILS(pxf_chain_prepare(context, chains[i], &desc, 1, NULL, NULL), PXF_ERROR_HANDLE, "chain");
-        FAILS(pxf_chain_run_batch(context, chain, &(pxf_batch){&images[i], 1, .tensor = &frames}), PXF_ERROR_HANDLE, "image");
+        FAILS(pxf_chain_run_batch(context, chain, &(pxf_batch){&images[i], 1, .tensor = &frames}),
+              PXF_ERROR_HANDLE, "image");
         FAILS(pxf_chain_destroy(context, chains[i]), chains[i].id ? PXF_ERROR_HANDLE : PXF_OK, "chain");
         if (images[i].id)
             FAILS(pxf_chain_run(context, chain, image, &images[i]), PXF_ERROR_HANDLE, "image");
@@ -207,7 +214,9 @@ static void the_pool_stays_under_its_limit(void **state)
     pxf_image src;
     uint64_t seed = 1;
     picture input = sample(PXF_FORMAT_GRAY, 256, 256);
-    OK(pxf_context_create(&(pxf_context_options){.device = info_of(*state).device, .threads = 1, .pool_bytes = LIMIT}, &context));
+    OK(pxf_context_create(
+        &(pxf_context_options){.device = info_of(*state).device, .threads = 1, .pool_bytes = LIMIT},
+        &context));
     OK(pxf_image_create(context, &input.desc, &src));
     OK(pxf_image_upload(context, src, &input.planes));
     pxf_chain chain = chain_of(context, "crop@c(0, 0, 1, 1)");
@@ -226,7 +235,8 @@ static void the_pool_stays_under_its_limit(void **state)
     picture_free(&input);
 }
 
-static const char *const spatial_chains[] = {"invert", "gaussian(1)", "sobel", "flip(vertical)", "median", "resize(64, 50)", "nlmeans(10, 3, 3)"};
+static const char *const spatial_chains[] = {
+    "invert", "gaussian(1)", "sobel", "flip(vertical)", "median", "resize(64, 50)", "nlmeans(10, 3, 3)"};
 
 /* Rows so far apart that the last is past 2^32 bytes. Only the pages that hold them are ever touched. */
 static void rows_past_four_gigabytes(void **state)
@@ -236,12 +246,14 @@ static void rows_past_four_gigabytes(void **state)
         skip();
     picture input = sample(PXF_FORMAT_GRAY, 70, ROWS), spread = input;
     spread.planes.stride[0] = STRIDE;
-    spread.planes.data[0] = mmap(NULL, (size_t)ROWS * STRIDE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    spread.planes.data[0] = mmap(NULL, (size_t)ROWS * STRIDE, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     assert_true(spread.planes.data[0] != MAP_FAILED);
     pxf_image near = picture_wrap(*state, &input), far = picture_wrap(*state, &spread);
     OK(pxf_chain_run(*state, chain_of(*state, ""), near, &far));
     for (int i = 0; i < COUNT(spatial_chains); i++)
-        expect_result(*state, picture_run(*state, spatial_chains[i], &spread, 1), spatial_chains[i], &input, 0);
+        expect_result(*state, picture_run(*state, spatial_chains[i], &spread, 1), spatial_chains[i], &input,
+                      0);
     munmap(spread.planes.data[0], (size_t)ROWS * STRIDE);
     picture_free(&input);
 }
@@ -249,13 +261,15 @@ static void rows_past_four_gigabytes(void **state)
 /* A real one needs a card's memory. Its last corner comes out as it does from a small picture. */
 static void an_image_above_four_gigabytes(void **state)
 {
-    static const char *const texts[] = {"invert", "gaussian(1)", "sobel", "median", "warp((1, 0, 1, 0, 1, 1))"};
+    static const char *const texts[] = {"invert", "gaussian(1)", "sobel", "median",
+                                        "warp((1, 0, 1, 0, 1, 1))"};
     if (strcmp(test_device(), "cuda") != 0)
         skip();
     picture mark = sample(PXF_FORMAT_GRAY, 32, 32);
     pxf_image large = {0};
     pxf_chain corner = chain_of(*state, "crop(65984, 65984)");
-    pxf_status status = pxf_chain_run(*state, chain_of(*state, "pad(66000, 66000, 65968, 65968)"), picture_wrap(*state, &mark), &large);
+    pxf_status status = pxf_chain_run(*state, chain_of(*state, "pad(66000, 66000, 65968, 65968)"),
+                                      picture_wrap(*state, &mark), &large);
     for (int i = 0; i < COUNT(texts) && status == PXF_OK; i++) {
         char text[64];
         pxf_image filtered = {0}, small = {0};

@@ -113,7 +113,8 @@ static void a_change_of_size_parts_two_clips(void **state)
 /* Neighbours pass through the stages before, each with its own number, which `noise` shows. */
 static void one_chain_equals_its_stages_in_turn(void **state)
 {
-    static const char *const stages[] = {"format(grayf32) | noise(5)", TEMPORAL, "nlmeans(40, 3, 3, frames=1)"};
+    static const char *const stages[] = {"format(grayf32) | noise(5)", TEMPORAL,
+                                         "nlmeans(40, 3, 3, frames=1)"};
     char text[200];
     snprintf(text, sizeof text, "%s | %s | %s", stages[0], stages[1], stages[2]);
     clip now = make_clip(9, 9), whole = play(*state, chain_of(*state, text), now.frames, now.count);
@@ -150,7 +151,8 @@ static void a_refused_pull_keeps_its_frame(void **state)
 {
     clip in = make_clip(2, 1);
     pxf_chain chain = chain_of(*state, "invert");
-    pxf_image src = picture_wrap(*state, &in.frames[0]), wrong = picture_wrap(*state, &in.frames[1]), dst = {0};
+    pxf_image src = picture_wrap(*state, &in.frames[0]), wrong = picture_wrap(*state, &in.frames[1]),
+              dst = {0};
     OK(pxf_chain_push(*state, chain, &src, 1, 0));
     FAILS(pxf_chain_pull(*state, chain, &wrong, NULL), PXF_ERROR_ARGUMENT, "24x16");
     OK(pxf_chain_pull(*state, chain, &dst, NULL));

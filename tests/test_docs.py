@@ -31,7 +31,9 @@ def make_sample(path):
     source = "testsrc2=size=192x128:rate=25,noise=alls=20:allf=t"
     frames = "3" if path.suffix in CLIPS else "1"
     path.parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", source, "-frames:v", frames, path], check=True)
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-f", "lavfi", "-i", source, "-frames:v", frames, path], check=True
+    )
 
 
 def provide(words, folder):
@@ -55,7 +57,9 @@ def provide(words, folder):
 def run(command, folder):
     path = f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PIXFUSE_DEVICE": "cpu"}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace"
+    )
     assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
 
 

@@ -1,7 +1,7 @@
 /* Random chains give the same result fused, cut anywhere, and on each device as on the CPU.
  *
- * PIXFUSE_TEST_SEED is the first round and PIXFUSE_TEST_ROUNDS their number; a round depends on its own number
- * alone. A failing chain is printed without the stages that it does not need to fail. */
+ * PIXFUSE_TEST_SEED is the first round and PIXFUSE_TEST_ROUNDS their number; a round depends on its own
+ * number alone. A failing chain is printed without the stages that it does not need to fail. */
 #include "draw.h"
 
 #include "core/context.h"
@@ -87,14 +87,15 @@ static bool is_close(trial *t, const picture *got, const picture *wanted, const 
                 if (!close && !wrong++)
                     memcpy(first, (int[]){c, x, y}, sizeof first);
             }
-    snprintf(t->finding, sizeof t->finding, "%d samples of %s:%dx%d differ; channel %d at (%d, %d) is %g, not %g",
-             wrong, got->format->name, got->desc.width, got->desc.height, first[0], first[1], first[2],
-             picture_get(got, first[0], first[1], first[2]), picture_get(wanted, first[0], first[1], first[2]));
+    snprintf(
+        t->finding, sizeof t->finding, "%d samples of %s:%dx%d differ; channel %d at (%d, %d) is %g, not %g",
+        wrong, got->format->name, got->desc.width, got->desc.height, first[0], first[1], first[2],
+        picture_get(got, first[0], first[1], first[2]), picture_get(wanted, first[0], first[1], first[2]));
     return wrong == 0;
 }
 
-/* Rounding may tip a tie at a threshold, or grow on a steep curve. So does a trace of noise before each stage,
- * at the same samples, which is how those are told from faults. */
+/* Rounding may tip a tie at a threshold, or grow on a steep curve. So does a trace of noise before each
+ * stage, at the same samples, which is how those are told from faults. */
 static bool is_close_but_for_ties(trial *t, const picture *got, const picture *wanted)
 {
     picture nudged[NUDGES];
@@ -115,7 +116,8 @@ static bool agrees(trial *t, int extra)
     picture wanted = run_cut(t, t->cpu, "", FUSED), got = {0};
     if (wanted.format)
         got = run_cut(t, t->device, "", extra);
-    bool close = got.format && (is_close(t, &got, &wanted, NULL, 0) || is_close_but_for_ties(t, &got, &wanted));
+    bool close =
+        got.format && (is_close(t, &got, &wanted, NULL, 0) || is_close_but_for_ties(t, &got, &wanted));
     picture_free(&wanted);
     picture_free(&got);
     return close;
@@ -127,7 +129,8 @@ static void report(trial *t, int round, int extra)
         trial shorter = *t;
         pxf_image_desc unused;
         shorter.chain.count--;
-        memmove(shorter.chain.stages[i], shorter.chain.stages + i + 1, (size_t)(shorter.chain.count - i) * STAGE_TEXT);
+        memmove(shorter.chain.stages[i], shorter.chain.stages + i + 1,
+                (size_t)(shorter.chain.count - i) * STAGE_TEXT);
         if (drawing_fits(t->cpu, &shorter.chain, &unused) && !agrees(&shorter, extra))
             *t = shorter;
     }

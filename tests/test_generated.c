@@ -23,7 +23,8 @@ static const struct {
     {PXF_FORMAT_GRAY, 1, "nlmeans(h=15)"},
 };
 
-static char *explain(pxf_context *context, pxf_chain chain, const pxf_image_desc *inputs, int count, pxf_report report)
+static char *explain(pxf_context *context, pxf_chain chain, const pxf_image_desc *inputs, int count,
+                     pxf_report report)
 {
     char *text;
     OK(pxf_chain_explain(context, chain, inputs, count, report, &text));
@@ -51,14 +52,18 @@ static void usual_chains_are_fused(void **state)
 static void explain_tells_stages_bytes_and_reasons(void **state)
 {
     pxf_image_desc input = sized(PXF_FORMAT_GRAY, 100, 10);
-    char *plan = explain(*state, chain_of(*state, "invert | adjust(5) | nlmeans"), &input, 1, PXF_REPORT_TEXT);
+    char *plan =
+        explain(*state, chain_of(*state, "invert | adjust(5) | nlmeans"), &input, 1, PXF_REPORT_TEXT);
     assert_int_equal(occurrences(plan, "(matrix)"), 1);
-    assert_non_null(strstr(plan, "reads 1000 bytes and writes 4000; ends because the next stage has a schedule"));
-    assert_non_null(strstr(plan, "nlmeans\n  reads 4000 bytes and writes 1000; ends because it writes the output"));
+    assert_non_null(
+        strstr(plan, "reads 1000 bytes and writes 4000; ends because the next stage has a schedule"));
+    assert_non_null(
+        strstr(plan, "nlmeans\n  reads 4000 bytes and writes 1000; ends because it writes the output"));
     pxf_free(plan);
 }
 
-static void expect_source(pxf_context *context, pxf_chain chain, const pxf_image_desc inputs[2], const char *source, const char *text, const char *changed)
+static void expect_source(pxf_context *context, pxf_chain chain, const pxf_image_desc inputs[2],
+                          const char *source, const char *text, const char *changed)
 {
     char *now = explain(context, chain, inputs, 2, PXF_REPORT_SOURCE);
     if (strcmp(now, source) != 0)
@@ -70,9 +75,17 @@ static void expect_source(pxf_context *context, pxf_chain chain, const pxf_image
 static void stage_for(const pxf_filter_info *filter, char *text, size_t size)
 {
     static const char *const needs[][2] = {
-        {"blend", "in1"}, {"convolve", "(1,1,1,1,1,1,1,1,1)"}, {"crop", "4, 4, 100, 100"}, {"lut", "tests/samples/warm.cube"},
-        {"normalize", "0.5, 0.5"}, {"overlay", "in1, 4, 4"}, {"pad", "2000, 2000, 4, 4"}, {"resize", "700, 400"}, {"rotate", "10"},
-        {"tonemap", "transfer=pq"}, {"warp", "(1,0,0,0,1,0), 500, 500"},
+        {"blend", "in1"},
+        {"convolve", "(1,1,1,1,1,1,1,1,1)"},
+        {"crop", "4, 4, 100, 100"},
+        {"lut", "tests/samples/warm.cube"},
+        {"normalize", "0.5, 0.5"},
+        {"overlay", "in1, 4, 4"},
+        {"pad", "2000, 2000, 4, 4"},
+        {"resize", "700, 400"},
+        {"rotate", "10"},
+        {"tonemap", "transfer=pq"},
+        {"warp", "(1,0,0,0,1,0), 500, 500"},
     };
     const char *options = "";
     for (int i = 0; i < COUNT(needs); i++)
@@ -89,12 +102,16 @@ static void sizes_and_run_time_options_stay_out_of_the_code(void **state)
         pxf_chain chain = chain_of(*state, text);
         pxf_image_desc inputs[2] = {sized(PXF_FORMAT_NV12, 1600, 900), sized(PXF_FORMAT_NV12, 1600, 900)};
         char *source = explain(*state, chain, inputs, 2, PXF_REPORT_SOURCE);
-        for (const pxf_option_info *option = filter->options; option < filter->options + filter->option_count; option++) {
+        for (const pxf_option_info *option = filter->options; option < filter->options + filter->option_count;
+             option++) {
             double now = 0;
             if (option->compiled || option->kind > PXF_OPTION_CHOICE)
                 continue;
             OK(pxf_chain_get(*state, chain, "it", option->name, &now));
-            double next = option->kind > PXF_OPTION_INTEGER ? 1 : isnan(now) ? 2 : now + 2 > option->max ? now * 0.9 : now + 2;
+            double next = option->kind > PXF_OPTION_INTEGER ? 1
+                          : isnan(now)                      ? 2
+                          : now + 2 > option->max           ? now * 0.9
+                                                            : now + 2;
             OK(pxf_chain_set(*state, chain, &(pxf_setting){"it", option->name, next}));
             expect_source(*state, chain, inputs, source, text, option->name);
         }
@@ -104,7 +121,8 @@ static void sizes_and_run_time_options_stay_out_of_the_code(void **state)
     }
 }
 
-static void compile_passes(pxf_context *context, const char *text, const pxf_image_desc *inputs, int count, int architecture)
+static void compile_passes(pxf_context *context, const char *text, const pxf_image_desc *inputs, int count,
+                           int architecture)
 {
     pxf_path library;
     if (pxf_nvrtc_find(&(pxf_target){architecture}, library) != PXF_OK) {
@@ -126,7 +144,8 @@ static void compile_passes(pxf_context *context, const char *text, const pxf_ima
 static void nvrtc_compiles_for_old_and_new_cards(void **state)
 {
     static const int architectures[] = {75, 120};
-    static const pxf_format formats[] = {PXF_FORMAT_NV12, PXF_FORMAT_RGBA, PXF_FORMAT_GRAY16, PXF_FORMAT_RGBPF16, PXF_FORMAT_RGB24};
+    static const pxf_format formats[] = {PXF_FORMAT_NV12, PXF_FORMAT_RGBA, PXF_FORMAT_GRAY16,
+                                         PXF_FORMAT_RGBPF16, PXF_FORMAT_RGB24};
     for (int i = 0; i < 2 * COUNT(usual); i++) {
         pxf_image_desc input = sized(usual[i / 2].format, 1920, 1080);
         compile_passes(*state, usual[i / 2].text, &input, 1, architectures[i % 2]);

@@ -23,7 +23,8 @@ static void spellings_mean_the_same(void **state)
     };
     picture input = picture_random(&small, 10, 1);
     for (int i = 0; i < COUNT(pairs); i++) {
-        picture a = picture_run(*state, pairs[i][0], &input, 1), b = picture_run(*state, pairs[i][1], &input, 1);
+        picture a = picture_run(*state, pairs[i][0], &input, 1),
+                b = picture_run(*state, pairs[i][1], &input, 1);
         if (picture_difference(&a, &b) != 0)
             fail_msg("'%s' differs from '%s'", pairs[i][1], pairs[i][0]);
         picture_free(&a);
@@ -130,13 +131,15 @@ static void limits_are_high_and_firm(void **state)
         FAILS(plan_repeated(*state, limits[i].parts, limits[i].refused), PXF_ERROR_CHAIN, limits[i].words);
     }
     FAILS(plan_repeated(*state, limits[7].parts, 32), PXF_ERROR_LIMIT, "expands");
-    FAILS(plan_repeated(*state, (const char *[]){"resize(4000000, 4000000)", "", "", "", ""}, 0), PXF_ERROR_LIMIT, "past the limit");
+    FAILS(plan_repeated(*state, (const char *[]){"resize(4000000, 4000000)", "", "", "", ""}, 0),
+          PXF_ERROR_LIMIT, "past the limit");
 }
 
 /* Cut short or with one byte changed, a chain is still either taken or refused as a chain. */
 static void damaged_chains_are_refused_cleanly(void **state)
 {
-    static const char whole[] = "in0|resize@r(9,fit=pad,color=[1,2*3])|blend([format(\"nv12\")|knn(map=true)],-.5)";
+    static const char whole[] =
+        "in0|resize@r(9,fit=pad,color=[1,2*3])|blend([format(\"nv12\")|knn(map=true)],-.5)";
     static const char damage[] = "\0()[]|@,=\"<-9e \x80\xc2";
     for (size_t at = 0; at < strlen(whole); at++)
         for (size_t k = 0; k < sizeof damage - 1; k++) {

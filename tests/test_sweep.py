@@ -220,7 +220,9 @@ def test_filter_matches_its_reference(device, number, name, index):
                 tags |= [{}, {"transfer": 16, "primaries": 12}, {"transfer": 18, "primaries": 1}][turn % 3]
             pictures = [textured(format, *size, turn, **tags)]
             if "image" in options:
-                pictures.append(second_picture(turn + index, (9, 14) if name == "overlay" else size, *pictures))
+                pictures.append(
+                    second_picture(turn + index, (9, 14) if name == "overlay" else size, *pictures)
+                )
             check(device, stage(name, options), getattr(references, name), options, pictures, turn)
 
 
@@ -248,7 +250,12 @@ def test_the_ends_of_the_ranges(device, name, options, format, size):
 
 
 def test_the_longest_chain(device):
-    stages = [("blend", {"image": "in1", "amount": 0.01}), ("adjust", {"saturation": 1.001}), ("box", {"radius": 1}), ("flip", {})] * 64
+    stages = [
+        ("blend", {"image": "in1", "amount": 0.01}),
+        ("adjust", {"saturation": 1.001}),
+        ("box", {"radius": 1}),
+        ("flip", {}),
+    ] * 64
     pictures = [textured("gray", 37, 23, seed) for seed in (0, 1)]
     check(device, " | ".join(stage(*each) for each in stages), in_turn(stages), {"image": "in1"}, pictures, 0)
 
@@ -256,7 +263,9 @@ def test_the_longest_chain(device):
 def in_turn(stages):
     def chain(frame, image):
         for name, options in stages:
-            frame = getattr(references, name)(frame, **(options | ({"image": image} if "image" in options else {})))
+            frame = getattr(references, name)(
+                frame, **(options | ({"image": image} if "image" in options else {}))
+            )
         return frame
 
     return chain
@@ -268,7 +277,9 @@ def test_a_stage_takes_what_any_other_leaves(seed):
     draw = random.Random(seed)
     for turn in range(120):
         format = draw.choice(FORMATS)
-        pictures = [textured(format, *draw.choice([(19, 13), (16, 12)]), turn, **tags_for(format, turn, ["left"]))]
+        pictures = [
+            textured(format, *draw.choice([(19, 13), (16, 12)]), turn, **tags_for(format, turn, ["left"]))
+        ]
         pictures.append(second_picture(turn, pictures[0].size, *pictures))
         stages = []
         while len(stages) < 3:

@@ -31,7 +31,9 @@ def lean(frame, radius, bright):
     dy, dx = np.indices((2 * radius + 1,) * 2) - radius
     kernel = 1 + 3 * radius + 2 * dx + dy
     assert bright
-    return frames.premultiply(frame).each_grid(lambda p: np.maximum(references.weighted(p, kernel / kernel.sum()), p))
+    return frames.premultiply(frame).each_grid(
+        lambda p: np.maximum(references.weighted(p, kernel / kernel.sum()), p)
+    )
 
 
 def trail(frame, radius):
@@ -40,7 +42,12 @@ def trail(frame, radius):
 
 @pytest.mark.parametrize(
     ("function", "options"),
-    [(vignette, {"strength": 0.7}), (ripple, {"reach": -3, "along": "columns"}), (lean, {"radius": 2, "bright": True}), (trail, {"radius": 5})],
+    [
+        (vignette, {"strength": 0.7}),
+        (ripple, {"reach": -3, "along": "columns"}),
+        (lean, {"radius": 2, "bright": True}),
+        (trail, {"radius": 5}),
+    ],
 )
 def test_each_shape(device, function, options):
     context, text = Context(device), stage(function.__name__, options)
@@ -52,11 +59,16 @@ def test_each_shape(device, function, options):
 
 
 def test_they_fuse_and_are_listed(pixfuse):
-    plan = pixfuse.json("explain", "--load", SHAPES, "-f", "vignette | trail | lean | invert", "--input", "rgb24:640x480")
+    plan = pixfuse.json(
+        "explain", "--load", SHAPES, "-f", "vignette | trail | lean | invert", "--input", "rgb24:640x480"
+    )
     assert len(plan["passes"]) == 1
     listed = {entry["name"]: entry for entry in pixfuse.json("filters", "--load", SHAPES)}
     assert [option["name"] for option in listed["ripple"]["options"]] == ["reach", "along"]
-    assert "from -50 to 50" in pixfuse("explain", "--load", SHAPES, "-f", "ripple(51)", "--input", "gray:8x8", status=2).stderr
+    assert (
+        "from -50 to 50"
+        in pixfuse("explain", "--load", SHAPES, "-f", "ripple(51)", "--input", "gray:8x8", status=2).stderr
+    )
 
 
 def run_sources(device, folder, chain, *sources):
@@ -80,7 +92,10 @@ def test_plain_c_works(device, tmp_path):
 def test_files_keep_their_names_to_themselves(device, tmp_path):
     """Both have a helper and a macro of one name, and one is called as a formula of `blend` is."""
     helper = "#define STEP {}\nPXF_FN float helper(float x) {{ return x + STEP; }}"
-    sources = point("mix", "helper(p->v[0])", helper.format(1)), point("other", "helper(p->v[0])", helper.format(2))
+    sources = (
+        point("mix", "helper(p->v[0])", helper.format(1)),
+        point("other", "helper(p->v[0])", helper.format(2)),
+    )
     assert run_sources(device, tmp_path, "mix | other | blend(in0)", *sources) == 1.75
 
 
@@ -110,11 +125,17 @@ BODY = "\nPXF_POINT(mine) {}"
         ("", "no PXF_FILTER"),
         ("__global__ void k() {}", r"\.cu file"),
         ('\n\nPXF_FILTER(mine, RGB, "")' + BODY, ":3: expected PXF_RGB or"),
-        ('PXF_FILTER(mine, PXF_RGB, "",\nPXF_NUMBER(a, 5, 0, 1, ""))' + BODY, ":2: the default of a is outside"),
+        (
+            'PXF_FILTER(mine, PXF_RGB, "",\nPXF_NUMBER(a, 5, 0, 1, ""))' + BODY,
+            ":2: the default of a is outside",
+        ),
         ('PXF_FILTER(mine, PXF_RGB, "", PXF_NUMBER(a, HALF, 0, 1, ""))' + BODY, "plain number"),
         ('PXF_FILTER(mine, PXF_RGB, "", PXF_INTEGER(a, 0.5, 0, 1, ""))' + BODY, "whole"),
         ('PXF_FILTER(mine, PXF_RGB, "", PXF_FLAG(a, 0, ""), PXF_FLAG(a, 0, ""))' + BODY, "twice"),
-        ('PXF_FILTER(mine, PXF_RGB, ""' + "".join(f', PXF_FLAG(a{i}, 0, "")' for i in range(13)) + ")", "at most 12"),
+        (
+            'PXF_FILTER(mine, PXF_RGB, ""' + "".join(f', PXF_FLAG(a{i}, 0, "")' for i in range(13)) + ")",
+            "at most 12",
+        ),
         ('PXF_FILTER(mine, PXF_RGB, "")\nPXF_POINT(mien) {}', "exactly one of"),
         ('PXF_FILTER(mine, PXF_RGB, "")\nPXF_TAP(mine) {}', "PXF_FINISH"),
         ('PXF_FILTER(mine, PXF_RGB, "", PXF_RADIUS(1, 999, ""))\nPXF_WEIGHT(mine) {}', "up to 24"),

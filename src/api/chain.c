@@ -202,7 +202,8 @@ static pxf_status plan_ahead(pxf_context *context, pxf_chain chain, const pxf_re
     return status;
 }
 
-static pxf_status compile_ahead(pxf_context *context, pxf_chain chain, const pxf_request *request, const pxf_setting *change)
+static pxf_status compile_ahead(pxf_context *context, pxf_chain chain, const pxf_request *request,
+                                const pxf_setting *change)
 {
     pxf_runner *runner;
     pxf_plan plan;

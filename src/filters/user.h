@@ -14,6 +14,6 @@ const pxf_filter *pxf_filter_at(pxf_context *context, int index);
 /* If there is none of that name, every name is offered to `nearest`. */
 const pxf_filter *pxf_filter_find(pxf_context *context, const char *name, pxf_nearest *nearest);
 
-/* Appends the file `name` as compilers get it: under its own name and line numbers, with what it may use of the
- * standard headers in place of them, and with its macros undefined at the end. */
+/* Appends the file `name` as compilers get it: under its own name and line numbers, with what it may use of
+ * the standard headers in place of them, and with its macros undefined at the end. */
 void pxf_user_source(const char *name, const char *source, pxf_text *text);

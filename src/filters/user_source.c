@@ -1,5 +1,5 @@
-/* A user's file as the compilers get it. It is C to one and C++ without a standard library to the other, and on
- * the GPU it shares a source with other files. */
+/* A user's file as the compilers get it. It is C to one and C++ without a standard library to the other, and
+ * on the GPU it shares a source with other files. */
 #include "filters/user.h"
 
 #include <string.h>
@@ -22,7 +22,8 @@ static const char *after_directive(const char *line, const char *name)
     if (*line != '#')
         return NULL;
     line += 1 + strspn(line + 1, " \t");
-    return strncmp(line, name, strlen(name)) == 0 ? line + strlen(name) + strspn(line + strlen(name), " \t") : NULL;
+    return strncmp(line, name, strlen(name)) == 0 ? line + strlen(name) + strspn(line + strlen(name), " \t")
+                                                  : NULL;
 }
 
 /* Standard headers and the dialect's are there for an editor's sake. */

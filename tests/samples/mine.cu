@@ -16,5 +16,6 @@ __global__ void smooth(uchar4 *dst, int width, int height, float share, cudaText
         return;
     float4 a = tex2D<float4>(tex, x + 0.5f, y + 0.5f), b = tex2D<float4>(tex, x + 1.5f, y + 0.5f);
     float own = 255 * (1 - share), next = 255 * share;
-    dst[y * width + x] = make_uchar4(own * a.x + next * b.x, own * a.y + next * b.y, own * a.z + next * b.z, 255);
+    dst[y * width + x] =
+        make_uchar4(own * a.x + next * b.x, own * a.y + next * b.y, own * a.z + next * b.z, 255);
 }

@@ -9,8 +9,8 @@ PXF_POINT(vignette)
         p->v[c] *= 1 - 2 * o->strength * (x * x + y * y);
 }
 
-PXF_FILTER(ripple, PXF_PLANES, "Shifts rows or columns along a wave", PXF_INTEGER(reach, 2, -50, 50, "In pixels"),
-           PXF_CHOICE(along, "rows|columns", "What is shifted"))
+PXF_FILTER(ripple, PXF_PLANES, "Shifts rows or columns along a wave",
+           PXF_INTEGER(reach, 2, -50, 50, "In pixels"), PXF_CHOICE(along, "rows|columns", "What is shifted"))
 
 PXF_GATHER(ripple)
 {
