@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-import json
-import subprocess
+import itertools
 import time
 from collections.abc import Callable
 from ctypes import byref, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
@@ -47,6 +46,23 @@ class Batch(ctypes.Structure):
     ]
 
 
+class Option(ctypes.Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("help", c_char_p),
+        ("kind", c_int),
+        ("value", c_double),
+        ("min", c_double),
+        ("max", c_double),
+        ("choices", c_char_p),
+        ("compiled", ctypes.c_bool),
+    ]
+
+
+class Filter(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("help", c_char_p), ("count", c_int), ("options", ctypes.POINTER(Option))]
+
+
 class Refused(Exception):
     pass
 
@@ -55,7 +71,6 @@ class Pixfuse:
     """A context on one device."""
 
     def __init__(self, build: Path, device: str, threads: int) -> None:
-        self.build = build
         self.library = ctypes.CDLL(str(build / "src" / "libpixfuse.so"))
         self.library.pxf_error_message.restype = c_char_p
         self.context, info = c_void_p(), ContextInfo()
@@ -71,11 +86,13 @@ class Pixfuse:
     def call(self, name: str, *arguments: Any) -> None:
         self.plain(name, self.context, *arguments)
 
-    def filters(self) -> list[dict[str, Any]]:
-        listing = subprocess.run(
-            [self.build / "pixfuse", "filters", "--json"], capture_output=True, check=True
-        )
-        return list(json.loads(listing.stdout))
+    def filters(self) -> dict[str, dict[str, Option]]:
+        self.library.pxf_filter_get.restype = ctypes.POINTER(Filter)
+        found = itertools.takewhile(bool, (self.library.pxf_filter_get(None, i) for i in itertools.count()))
+        return {
+            filter.name.decode(): {option.name.decode(): option for option in filter.options[: filter.count]}
+            for filter in (pointer.contents for pointer in found)
+        }
 
     def describe(self, case: Case) -> Any:
         format = c_int()

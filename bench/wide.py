@@ -9,16 +9,19 @@ half an hour on a CPU; --only, --formats and --sizes narrow it.
 from __future__ import annotations
 
 import itertools
+import math
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from cases import Case, Options
+from ours import Option
 from session import Figures, Session, parser
 
 FORMATS = "gray,rgb24,rgba,nv12,yuv420p10,rgb48,rgbaf32,rgbpf32"
 SIZES = "64x64,641x479,1920x1080,7680x4320"
+TEXT, IMAGE = 4, 6  # kinds of option
 MOST_TAPS = 1 << 33  # pixels times the area of the window; a cell above this would take seconds on a CPU
 
 
@@ -29,10 +32,11 @@ def write_cube(path: Path, size: int = 33) -> str:
     return f'"{path}"'
 
 
-def choices(filter: dict[str, Any], format: str, size: tuple[int, int], cube: str) -> Iterator[list[Options]]:
+def choices(
+    options: dict[str, Option], format: str, size: tuple[int, int], cube: str
+) -> Iterator[list[Options]]:
     """For each option that decides the cost or has no default, the settings to try."""
     width, height = size
-    options = {option["name"]: option for option in filter["options"]}
     by_name: dict[str, list[Any]] = {
         "radius": [1, 2, 7, 20],
         "kernel": [tuple(range(9)), tuple(range(49))],
@@ -41,8 +45,8 @@ def choices(filter: dict[str, Any], format: str, size: tuple[int, int], cube: st
         "name": ["rgb24" if format.startswith(("nv", "yuv")) else "yuv420p"],
         "matrix": [(0.9, 0.1, 3, -0.1, 0.95, 5, 1e-5, 0, 1)],
     }
-    by_kind: dict[str, list[Any]] = {"text": [cube], "image": ["in0"], "list": [0.5], "number": [0.5]}
-    if "in pixels" in options.get("sigma", {}).get("help", ""):
+    by_kind: dict[int, list[Any]] = {TEXT: [cube], IMAGE: ["in0"]}
+    if "sigma" in options and options["sigma"].compiled:
         yield [{"sigma": sigma} for sigma in (0.66, 2, 7, 20)]
     if "fit" in options:
         scales = ((0.5, "area"), (0.3, "lanczos"), (0.7, "bilinear"), (1.5, "bicubic"))
@@ -52,17 +56,17 @@ def choices(filter: dict[str, Any], format: str, size: tuple[int, int], cube: st
     elif "x" in options and "width" in options:
         yield [{"x": x, "y": 2, "width": width // 4 * 2, "height": height // 4 * 2} for x in (16, 3)]
     for name, option in options.items():
-        if name in ("radius", "name", "gamma") or option["required"]:
-            values = by_name.get(name) or by_kind[option["kind"]]
-            yield [{name: value} for value in values if name != "radius" or value <= option["max"]]
+        if name in ("radius", "name", "gamma") or math.isinf(option.value):
+            values = by_name.get(name) or by_kind.get(option.kind, [0.5])
+            yield [{name: value} for value in values if name != "radius" or value <= option.max]
 
 
-def cells(filters: list[dict[str, Any]], formats: str, sizes: str, cube: str) -> Iterator[Case]:
+def cells(filters: dict[str, dict[str, Option]], formats: str, sizes: str, cube: str) -> Iterator[Case]:
     for filter, format, text in itertools.product(filters, formats.split(","), sizes.split(",")):
         width, height = map(int, text.split("x"))
-        for settings in itertools.product(*choices(filter, format, (width, height), cube)):
+        for settings in itertools.product(*choices(filters[filter], format, (width, height), cube)):
             options = {name: value for setting in settings for name, value in setting.items()}
-            case = Case(format, (width, height), filter["name"], options)
+            case = Case(format, (width, height), filter, options)
             if width * height * (2 * options.get("radius", 0) + 1) ** 2 <= MOST_TAPS:
                 yield case
 

@@ -2,8 +2,6 @@
 #include "cpu/isa.h"
 #include "filters/dialect.h"
 
-#include <math.h>
-
 pxf_codec pxf_codec_for_unpacking(const pxf_channel *channels, int count)
 {
     pxf_codec codec = {.sample = channels->sample,
@@ -24,9 +22,7 @@ pxf_codec pxf_codec_for_packing(const pxf_channel *channels, int count)
     pxf_codec codec = pxf_codec_for_unpacking(channels, count);
     for (int c = 0; c < count; c++) {
         struct pxf_codec_slot *slot = &codec.slot[channels[c].offset];
-        /* White is a whole code from 8 bits up, and ties round as they should only if it is exact. */
-        float white = 1 / channels[c].scale;
-        slot->scale = channels[c].max >= 255 ? roundf(white) : white;
+        slot->scale = pxf_channel_white(&channels[c]);
         slot->bias = -channels[c].bias * slot->scale;
     }
     return codec;
