@@ -1,4 +1,5 @@
-/* The CPU's instruction sets agree with each other, and no result depends on threads or on where tiles end. */
+/* The CPU's instruction sets agree with each other, and no result depends on threads or on where tiles end.
+ */
 #include "support.h"
 
 #include <math.h>
@@ -44,9 +45,13 @@ static const char *const chains[] = {
     "pad(x=4, y=2)",
     "pad(x=70, y=6, border=mirror)",
     "deinterlace",
+    "adjust(gamma=0.8) | rotate(3, border=fill)",
+    "tonemap(transfer=hlg)",
+    "overlay([in0 | flip], opacity=0.5) | split(in0)",
+    "convolve((1, 2, 3, 4, 5, 6, 7, 8, 9))",
 };
 
-static const int sizes[][2] = {{1, 1}, {3, 2}, {17, 5}, {64, 9}, {131, 37}, {1283, 19}};
+static const int sizes[][2] = {{1, 1}, {3, 2}, {17, 5}, {64, 9}, {131, 67}, {1283, 19}};
 
 /* NULL if this processor lacks the instruction set. */
 static pxf_context *open_cpu(const char *isa, int threads)
@@ -78,7 +83,8 @@ static void expect_alike(const picture *wanted, picture got, double tolerance, c
 /* Nearly transparent pixels would magnify rounding. */
 static picture solid_picture(pxf_format format, int width, int height)
 {
-    picture made = picture_random(&(pxf_image_desc){.format = format, .width = width, .height = height}, 8, 1);
+    picture made =
+        picture_random(&(pxf_image_desc){.format = format, .width = width, .height = height}, 8, 1);
     for (int y = 0; made.format->alpha && y < height; y++)
         for (int x = 0; x < width; x++)
             picture_set(&made, made.channels - 1, x, y,

@@ -29,7 +29,7 @@ def is_vectorised(code):
 
 @pytest.mark.parametrize("isa", ["base", "avx2", "avx512"])
 def test_every_built_in_formula_is_vectorised(isa):
-    found = dict(functions(COMMAND.parent / "src" / "cpu" / f"libcpu-{isa}.a"))
+    found = dict(functions(COMMAND.parent / "src" / "cpu" / f"libformulas-{isa}.a"))
     listed = re.findall(r"X\((\w+), (?:POINT|WINDOW|GATHER),", (ROOT / "src/filters/list.h").read_text())
     assert {name.rsplit("_row_")[0] for name in found} == set(listed)
     assert [name for name, code in found.items() if not is_vectorised(code)] == []

@@ -229,8 +229,11 @@ static void choose_tasks(pxf_tiling *tiling, int share, pxf_extent *extents)
         share > 1 ? (int)PXF_MAX(PXF_MIN(whole / LEAST_WORK, TASKS_TO_A_THREAD * share), 1) : 1;
     const int strips = PXF_DIVIDE_UP(tiling->width, tiling->tile_width);
     int bands = PXF_MAX(wanted, strips > 1 ? tiling->height / GOOD_HEIGHT : 1);
+    /* A transpose works in squares of up to TILE_STEP. */
+    const int row_step =
+        tiling->nodes[0].kind == PXF_NODE_MOVE && tiling->nodes[0].move.across[1] ? TILE_STEP : PXF_CPU_BATCH;
     for (;; bands = PXF_DIVIDE_UP(bands, 2)) {
-        tiling->tile_height = PXF_ROUND_UP(PXF_DIVIDE_UP(tiling->height, bands), PXF_CPU_BATCH);
+        tiling->tile_height = PXF_ROUND_UP(PXF_DIVIDE_UP(tiling->height, bands), row_step);
         if (bands == 1 || bands * strips <= share ||
             is_thrifty(tiling, tiling->tile_height, whole, bands * strips >= 2 * wanted ? 0.04 : 0.12,
                        extents))

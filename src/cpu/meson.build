@@ -16,7 +16,6 @@ sources += files(
 isa_sources = files(
   'denoise.c',
   'denoise_filter.c',
-  'formulas.c',
   'gather.c',
   'isa.c',
   'keys.c',
@@ -43,14 +42,15 @@ endif
 vectorise = get_option('optimization') in ['0', 'g', '1'] ? [] : ['-O3']
 
 foreach name, flags : instruction_sets
-  static_parts += static_library(
-    'cpu-' + name,
-    isa_sources,
-    c_args: flags + vectorise + ['-DPXF_ISA_NAME=' + name, '-DPXF_ISA_FLAGS="' + '", "'.join(flags + ['-O3']) + '"'],
-    include_directories: [public_include, private_include],
-    gnu_symbol_visibility: 'hidden',
-    pic: true,
-  )
+  arguments = flags + vectorise + ['-DPXF_ISA_NAME=' + name, '-DPXF_ISA_FLAGS="' + '", "'.join(flags + ['-O3']) + '"']
+  common = {'include_directories': [public_include, private_include], 'gnu_symbol_visibility': 'hidden', 'pic': true}
+  static_parts += static_library('cpu-' + name, isa_sources, c_args: arguments, kwargs: common)
+
+  # The formulas are slow to compile under sanitizers, and the same text in each set, so one is checked.
+  if get_option('b_sanitize') != 'none' and name != 'base'
+    arguments += ['-fno-sanitize=all', '-O3', '-g1']
+  endif
+  static_parts += static_library('formulas-' + name, 'formulas.c', c_args: arguments, kwargs: common)
 endforeach
 
 embedded += files('formula.h', 'prelude.h')

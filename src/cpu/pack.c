@@ -13,16 +13,6 @@
 
 enum { WIDEST_PIXEL = 16 };
 
-/* Runs `step` for each vector of a row of at least one. The last may overlap the one before it. */
-#define EACH_VECTOR(i, count, step)                                                                          \
-    for (long i = 0, end = (count) - PXF_LANES, last = end;; i = end = last) {                               \
-        do {                                                                                                 \
-            step;                                                                                            \
-        } while ((i += PXF_LANES) <= end);                                                                   \
-        if (i == (count))                                                                                    \
-            break;                                                                                           \
-    }
-
 PXF_FN void prefetch(const char *pixels, ptrdiff_t ahead, int bytes)
 {
     PXF_EACH_BELOW (line, (bytes * PXF_LANES + 63) / 64)
@@ -51,10 +41,11 @@ PXF_FN void read_factors(factors *f, const pxf_codec *codec, pxf_sample sample, 
     f->premultiplied = step % 2 == 0 && codec->premultiplied;
 }
 
-PXF_FN pxf_vf mix(const pxf_vf *weights, const pxf_vf *values, pxf_vf sum)
+/* Leaves out the term `skipped`. */
+PXF_FN pxf_vf mix(const pxf_vf *weights, const pxf_vf *values, pxf_vf sum, int skipped)
 {
     PXF_EACH_BELOW (j, PXF_MIXED_SLOTS)
-        sum = pxf_vfma(weights[j], values[j], sum);
+        sum = j == skipped ? sum : pxf_vfma(weights[j], values[j], sum);
     return sum;
 }
 
@@ -83,7 +74,7 @@ PXF_FN void unpack_vector(const factors *f, const char *pixels, float *const *ou
         if (!mixed && (step == 1 || out[s]))
             pxf_vstore(out[s] + i, values[s]);
     if (mixed)
-        pxf_vstore(out[0] + i, mix(f->matrix[0], codes, f->bias[0]));
+        pxf_vstore(out[0] + i, mix(f->matrix[0], codes, f->bias[0], -1));
 }
 
 PXF_FN void unpack_vectors(const pxf_codec *codec, const char *pixels, float *const *rows, long count,
@@ -95,8 +86,8 @@ PXF_FN void unpack_vectors(const pxf_codec *codec, const char *pixels, float *co
     read_factors(&f, codec, sample, step);
     PXF_EACH_BELOW (s, step)
         out[s] = mixed ? rows[0] : codec->slot[s].row < 0 ? NULL : rows[codec->slot[s].row];
-    EACH_VECTOR(i, count, prefetch(pixels + i * bytes, ahead, bytes);
-                unpack_vector(&f, pixels + i * bytes, out, i, sample, step, mixed))
+    PXF_EACH_VECTOR(i, count, PXF_LANES, prefetch(pixels + i * bytes, ahead, bytes);
+                    unpack_vector(&f, pixels + i * bytes, out, i, sample, step, mixed))
 }
 
 __attribute__((noinline)) static void unpack_short(const pxf_codec *codec, const char *pixels,
@@ -135,27 +126,32 @@ PXF_FN pxf_vu saturate(pxf_vf code, pxf_vf max)
     return (pxf_vu)pxf_vround(pxf_vmin(pxf_vmax(code, (pxf_vf){0}), max));
 }
 
-/* Each of three or four codes becomes a byte of a word. x86 has instructions that saturate as they narrow. */
-PXF_FN pxf_vu round_to_bytes(const pxf_vf *codes, int count)
-{
 #if defined(PXF_X86)
+/* Pixels of three or four bytes. x86 has instructions that saturate as they narrow, and leave the bytes of
+ * four pixels channel by channel. */
+PXF_FN void store_bytes(char *pixels, const pxf_vf *codes, int step)
+{
     typedef long long integers __attribute__((vector_size(PXF_VECTOR_BYTES)));
     integers whole[4];
     PXF_EACH_BELOW (s, 4)
-        whole[s] = (integers)pxf_vround(pxf_vmin(pxf_vsplat(255), codes[s < count ? s : count - 1]));
+        whole[s] = (integers)pxf_vround(pxf_vmin(pxf_vsplat(255), codes[s < step ? s : step - 1]));
     integers planar = PXF_X86(packus_epi16)(PXF_X86(packs_epi32)(whole[0], whole[1]),
                                             PXF_X86(packs_epi32)(whole[2], whole[3]));
-    return (pxf_vu)PXF_X86(shuffle_epi8)(planar, (integers)((PXF_IOTA & 3) * 0x01010101 + 0x0c080400));
-#else
-    pxf_vu word = {0};
-    PXF_EACH_BELOW (s, count)
-        word |= saturate(codes[s], pxf_vsplat(255)) << 8 * s;
-    return word;
-#endif
+    pxf_vi order = {0};
+    PXF_EACH_BELOW (k, 4) {
+        const pxf_vi byte = (PXF_IOTA & 3) * 4 + k;
+        order |= (byte % step * 4 + byte / step) << 8 * k;
+    }
+    pxf_vu words = (pxf_vu)PXF_X86(shuffle_epi8)(planar, (integers)order);
+    if (step == 3)
+        pxf_store_squeezed(pixels, words);
+    else
+        pxf_vstore(pixels, (pxf_vf)words);
 }
+#endif
 
 PXF_FN void pack_vector(const factors *f, char *pixels, const float *const *in, long i, pxf_sample sample,
-                        int step, bool mixed)
+                        int step, bool mixed, bool sparse)
 {
     const int size = pxf_sample_bytes(sample), bits = 8 * size, to_a_word = 4 / size;
     pxf_vf values[PXF_MAX_CHANNELS], codes[PXF_MAX_CHANNELS];
@@ -170,26 +166,36 @@ PXF_FN void pack_vector(const factors *f, char *pixels, const float *const *in, 
             values[s] *= scale;
     }
     PXF_EACH_BELOW (s, step)
-        codes[s] = mixed && s < PXF_MIXED_SLOTS ? mix(f->matrix[s], values, f->bias[s])
+        codes[s] = mixed && s < PXF_MIXED_SLOTS ? mix(f->matrix[s], values, f->bias[s],
+                                                      !sparse  ? -1
+                                                      : s == 0 ? 2
+                                                      : s == 2 ? 1
+                                                               : -1)
                    : f->scaled                  ? pxf_vfma(values[s], f->scale[s], f->bias[s])
                                                 : values[s];
     if (sample == PXF_SAMPLE_F16) {
         pxf_store_halves(pixels, codes[0]);
         return;
     }
-    if (sample == PXF_SAMPLE_U8 && step > 2)
-        words[0] = round_to_bytes(codes, step);
-    else
-        PXF_EACH_BELOW (s, step)
-            words[s / to_a_word] |= sample == PXF_SAMPLE_F32
-                                        ? (pxf_vu)codes[s]
-                                        : saturate(codes[s], f->max[s]) << (s % to_a_word * bits + f->shift);
+
+#if defined(PXF_X86)
+    if (sample == PXF_SAMPLE_U8 && step > 2) {
+        store_bytes(pixels, codes, step);
+        return;
+    }
+#endif
+
+    PXF_EACH_BELOW (s, step)
+        words[s / to_a_word] |= sample == PXF_SAMPLE_F32
+                                    ? (pxf_vu)codes[s]
+                                    : saturate(codes[s], f->max[s]) << (s % to_a_word * bits + f->shift);
     pxf_store_words(pixels, size * step, words);
 }
 
-/* Writes whole pixels. A sample that is not one of the channels gets what the first row holds. */
+/* Writes whole pixels. A sample that is not one of the channels gets what the first row holds. A `sparse`
+ * matrix has the two zeros of one from YUV. */
 PXF_FN void pack_vectors(const pxf_codec *codec, char *pixels, const float *const *rows, long count,
-                         ptrdiff_t ahead, pxf_sample sample, int step, bool mixed)
+                         ptrdiff_t ahead, pxf_sample sample, int step, bool mixed, bool sparse)
 {
     const int bytes = step * pxf_sample_bytes(sample);
     factors f;
@@ -197,16 +203,18 @@ PXF_FN void pack_vectors(const pxf_codec *codec, char *pixels, const float *cons
     read_factors(&f, codec, sample, step);
     PXF_EACH_BELOW (s, PXF_MAX_CHANNELS)
         in[s] = rows[mixed && s < PXF_MIXED_SLOTS ? s : PXF_MAX(codec->slot[s].row, 0)];
-    EACH_VECTOR(i, count, prefetch(pixels + i * bytes, ahead, bytes);
-                pack_vector(&f, pixels + i * bytes, in, i, sample, step, mixed))
+    PXF_EACH_VECTOR(i, count, PXF_LANES, prefetch(pixels + i * bytes, ahead, bytes);
+                    pack_vector(&f, pixels + i * bytes, in, i, sample, step, mixed, sparse))
 }
 
 #define PACK(sample, step)                                                                                   \
     case LAYOUT(PXF_SAMPLE_##sample, step):                                                                  \
-        if (codec->mixed)                                                                                    \
-            pack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, true);                \
+        if ((step) > 2 && codec->mixed && codec->matrix[0][2] == 0 && codec->matrix[2][1] == 0)              \
+            pack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, true, true);          \
+        else if (codec->mixed)                                                                               \
+            pack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, true, false);         \
         else                                                                                                 \
-            pack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, false);               \
+            pack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, false, false);        \
         break;
 
 static void pack_whole(const pxf_codec *codec, char *pixels, const float *const *rows, int count,

@@ -5,3 +5,8 @@
 #if !defined(__clang__) && __GNUC__ >= 12
 #pragma GCC optimize("no-thread-jumps")
 #endif
+
+/* Checked loops are not vectorised anyway, and unrolled they take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__)
+#define PXF_UNROLL
+#endif

@@ -19,20 +19,39 @@ PXF_FN void copy_singly(const rectangle *r, int bytes)
                    (size_t)bytes);
 }
 
-PXF_FN void copy_mirrored(const rectangle *r, int bytes)
+/* Pixels of one and two bytes share words; others have words to themselves. */
+PXF_FN int pixels_to_a_word(int bytes)
+{
+    return bytes < 3 ? 4 / bytes : 1;
+}
+
+PXF_FN void prefetch(const char *near, ptrdiff_t offset)
+{
+    __builtin_prefetch((const void *)((uintptr_t)near + offset));
+}
+
+PXF_FN void mirror_vector(char *to, const char *from, int bytes)
+{
+    const int size = bytes * pixels_to_a_word(bytes);
+    pxf_vu words[4];
+    pxf_load_words(from, size, words);
+    PXF_EACH_BELOW (k, (size + 3) / 4)
+        words[k] = (pxf_vu)pxf_vpick((pxf_vf)words[k], PXF_LANES - 1 - PXF_IOTA);
+    if (bytes <= 2)
+        words[0] = words[0] << 16 | words[0] >> 16;
+    if (bytes == 1)
+        words[0] = (words[0] << 8 & 0xff00ff00) | (words[0] >> 8 & 0x00ff00ff);
+    pxf_store_words(to, size, words);
+}
+
+PXF_FN void copy_mirrored(const rectangle *r, int bytes, int side)
 {
     for (long y = 0; y < r->height; y++) {
-        const char *from = r->from + y * r->down - (PXF_LANES - 1) * bytes;
+        const char *from = r->from + y * r->down - (side - 1) * bytes;
         char *to = r->to.data + y * r->to.pitch;
-        for (long x = 0; x < r->width; x = pxf_next_vector(x, r->width)) {
-            pxf_vu words[4];
-            __builtin_prefetch(from - x * bytes + r->down);
-            __builtin_prefetch(to + x * bytes + r->to.pitch, 1);
-            pxf_load_words(from - x * bytes, bytes, words);
-            PXF_EACH_BELOW (k, (bytes + 3) / 4)
-                words[k] = (pxf_vu)pxf_vpick((pxf_vf)words[k], PXF_LANES - 1 - PXF_IOTA);
-            pxf_store_words(to + x * bytes, bytes, words);
-        }
+        PXF_EACH_VECTOR(x, r->width, side, prefetch(from - x * bytes, r->down);
+                        prefetch(to + x * bytes, r->to.pitch);
+                        mirror_vector(to + x * bytes, from - x * bytes, bytes))
     }
 }
 
@@ -53,47 +72,68 @@ static void transpose_words(pxf_vu *square)
         square[i] = now[i];
 }
 
+/* Transposes the pixels within the words of 2 or 4 rows. */
+PXF_FN void transpose_within(pxf_vu *rows, int count)
+{
+    PXF_EACH_BELOW (round, count / 2)
+        PXF_EACH_BELOW (pair, count / 2) {
+            const int bits = 16 >> round, a = round ? 2 * pair : pair, b = a + (round ? 1 : count / 2);
+            const unsigned low = round ? 0x00ff00ff : 0x0000ffff;
+            const pxf_vu first = (rows[a] & low) | (rows[b] << bits & ~low);
+            rows[b] = (rows[a] >> bits & low) | (rows[b] & ~low);
+            rows[a] = first;
+        }
+}
+
+/* A square whose rows are a vector of words, or of pixels that have several. */
 PXF_FN void transpose_square(char *to, ptrdiff_t pitch, const char *from, ptrdiff_t across, int bytes)
 {
+    const int rows = pixels_to_a_word(bytes), size = rows * bytes, count = rows * ((size + 3) / 4);
     pxf_vu squares[4][PXF_LANES], words[4];
 #pragma GCC unroll 2
-    for (int i = 0; i < PXF_LANES; i++) {
-        __builtin_prefetch(from + (i + PXF_LANES) * across);
-        pxf_load_words(from + i * across, bytes, words);
-        PXF_EACH_BELOW (k, (bytes + 3) / 4)
+    for (ptrdiff_t i = 0; i < PXF_LANES; i++) {
+        PXF_EACH_BELOW (r, rows) {
+            prefetch(from, ((i + PXF_LANES) * rows + r) * across);
+            pxf_load_words(from + (i * rows + r) * across, size, words + r);
+        }
+        transpose_within(words, rows);
+        PXF_EACH_BELOW (k, count)
             squares[k][i] = words[k];
     }
-    PXF_EACH_BELOW (k, (bytes + 3) / 4)
+    PXF_EACH_BELOW (k, count)
         transpose_words(squares[k]);
 #pragma GCC unroll 2
-    for (int i = 0; i < PXF_LANES; i++) {
-        PXF_EACH_BELOW (k, (bytes + 3) / 4)
+    for (ptrdiff_t i = 0; i < PXF_LANES; i++) {
+        PXF_EACH_BELOW (k, count)
             words[k] = squares[k][i];
-        __builtin_prefetch(to + i * pitch + 128, 1);
-        pxf_store_words(to + i * pitch, bytes, words);
+        PXF_EACH_BELOW (r, rows) {
+            prefetch(to, (i * rows + r) * pitch + size * PXF_LANES);
+            pxf_store_words(to + (i * rows + r) * pitch, size, words + r);
+        }
     }
 }
 
 /* Where the input runs backwards, so do the rows of the output. */
-PXF_FN void copy_transposed(rectangle r, int bytes)
+PXF_FN void copy_transposed(rectangle r, int bytes, int side)
 {
     if (r.down < 0) {
         r.from += (r.height - 1) * r.down;
         r.to.data += (r.height - 1) * r.to.pitch;
         r.to.pitch = -r.to.pitch;
     }
-    for (long x = 0; x < r.width; x = pxf_next_vector(x, r.width))
-        for (long y = 0; y < r.height; y = pxf_next_vector(y, r.height))
-            transpose_square(r.to.data + y * r.to.pitch + x * bytes, r.to.pitch,
-                             r.from + x * r.across + y * bytes, r.across, bytes);
+    PXF_EACH_VECTOR(x, r.width, side,
+                    PXF_EACH_VECTOR(y, r.height, side,
+                                    transpose_square(r.to.data + y * r.to.pitch + x * bytes, r.to.pitch,
+                                                     r.from + x * r.across + y * bytes, r.across, bytes)))
 }
 
 PXF_FN void copy_sized(const rectangle r, int bytes)
 {
-    if (r.across == -bytes && r.width >= PXF_LANES)
-        copy_mirrored(&r, bytes);
-    else if (labs(r.down) == bytes && r.width >= PXF_LANES && r.height >= PXF_LANES)
-        copy_transposed(r, bytes);
+    const int side = PXF_LANES * pixels_to_a_word(bytes);
+    if (r.across == -bytes && r.width >= side)
+        copy_mirrored(&r, bytes, side);
+    else if (labs(r.down) == bytes && r.width >= side && r.height >= side)
+        copy_transposed(r, bytes, side);
     else
         copy_singly(&r, bytes);
 }

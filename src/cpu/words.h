@@ -1,6 +1,6 @@
 /* Moving a vector of pixels between memory and vectors of 32-bit words: word k of each pixel is in words[k].
  * `bytes`, the size of a pixel, is a constant: 1, 2, 3, 4, 6, 8, 12 or 16. No byte outside the pixels is
- * touched. Bits past a pixel's end are zero on the way out, and mean nothing on the way in. */
+ * touched. Bits past a pixel's end mean nothing, but are zero for pixels of 1 and 2. */
 #pragma once
 
 #include "cpu/vector.h"
@@ -12,13 +12,16 @@
 
 #define PXF_EACH_PIXEL_SIZE(X) X(1) X(2) X(3) X(4) X(6) X(8) X(12) X(16)
 
-/* The vector after the one at `i`, in a row of at least one. The last overlaps the one before it, so as to
- * end with the row. */
-PXF_FN long pxf_next_vector(long i, long count)
-{
-    bool whole = i + 2 * PXF_LANES <= count || i + PXF_LANES == count;
-    return __builtin_expect(whole, 1) ? i + PXF_LANES : count - PXF_LANES;
-}
+/* Runs `step` for each `size` of a row that has at least that many. The last may overlap the one before it.
+ */
+#define PXF_EACH_VECTOR(i, count, size, step)                                                                \
+    for (long i = 0;; i = (count) - (size)) {                                                                \
+        do {                                                                                                 \
+            step;                                                                                            \
+        } while ((i += (size)) <= (count) - (size));                                                         \
+        if (i == (count))                                                                                    \
+            break;                                                                                           \
+    }
 
 PXF_FN pxf_vu pxf_words_at(const char *from)
 {
@@ -53,6 +56,12 @@ PXF_FN pxf_vu pxf_widen(const char *from, int bytes)
                                        _mm512_broadcast_i32x4(_mm_setr_epi8(PXF_SPREAD_3)));
 }
 
+/* The first three words of each four. */
+PXF_FN void pxf_store_squeezed(char *to, pxf_vu words)
+{
+    _mm512_mask_storeu_ps(to, 0xfff, pxf_vpick((pxf_vf)words, PXF_IOTA + PXF_IOTA / 3));
+}
+
 PXF_FN void pxf_narrow(char *to, int bytes, pxf_vu words)
 {
     if (bytes == 1) {
@@ -62,7 +71,7 @@ PXF_FN void pxf_narrow(char *to, int bytes, pxf_vu words)
     } else {
         __m512i quarters =
             _mm512_shuffle_epi8((__m512i)words, _mm512_broadcast_i32x4(_mm_setr_epi8(PXF_SQUEEZE_3)));
-        _mm512_mask_storeu_ps(to, 0xfff, pxf_vpick((pxf_vf)quarters, PXF_IOTA + PXF_IOTA / 3));
+        pxf_store_squeezed(to, (pxf_vu)quarters);
     }
 }
 
@@ -79,13 +88,18 @@ PXF_FN pxf_vu pxf_widen(const char *from, int bytes)
                                        _mm256_setr_m128i(spread, _mm_add_epi8(spread, _mm_set1_epi8(4))));
 }
 
+PXF_FN void pxf_store_squeezed(char *to, pxf_vu words)
+{
+    __m256i packed = (__m256i)pxf_vpick((pxf_vf)words, PXF_IOTA + PXF_IOTA / 3);
+    _mm_storeu_si128((void *)to, _mm256_castsi256_si128(packed));
+    _mm_storeu_si64(to + 16, _mm256_extracti128_si256(packed, 1));
+}
+
 PXF_FN void pxf_narrow(char *to, int bytes, pxf_vu words)
 {
     if (bytes == 3) {
-        __m256i halves = _mm256_shuffle_epi8((__m256i)words, _mm256_setr_epi8(PXF_SQUEEZE_3, PXF_SQUEEZE_3));
-        __m256i packed = (__m256i)pxf_vpick((pxf_vf)halves, PXF_IOTA + PXF_IOTA / 3);
-        _mm_storeu_si128((void *)to, _mm256_castsi256_si128(packed));
-        _mm_storeu_si64(to + 16, _mm256_extracti128_si256(packed, 1));
+        pxf_store_squeezed(
+            to, (pxf_vu)_mm256_shuffle_epi8((__m256i)words, _mm256_setr_epi8(PXF_SQUEEZE_3, PXF_SQUEEZE_3)));
         return;
     }
     __m128i shorts =
@@ -108,6 +122,11 @@ PXF_FN pxf_vu pxf_widen(const char *from, int bytes)
         return (pxf_vu)_mm_cvtepu16_epi32(_mm_loadu_si64(from));
     return (pxf_vu)_mm_shuffle_epi8(_mm_insert_epi32(_mm_loadu_si64(from), last, 2),
                                     _mm_setr_epi8(PXF_SPREAD_3));
+}
+
+PXF_FN void pxf_store_squeezed(char *to, pxf_vu words)
+{
+    memcpy(to, &words, 12);
 }
 
 PXF_FN void pxf_narrow(char *to, int bytes, pxf_vu words)

@@ -14,7 +14,9 @@
 #define PXF_UNROLL _Pragma("unroll")
 #else
 #define PXF_ON_GPU 0
+#ifndef PXF_UNROLL
 #define PXF_UNROLL _Pragma("GCC unroll 16")
+#endif
 #endif
 
 /* ---- Mathematics ---- */
