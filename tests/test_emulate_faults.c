@@ -187,12 +187,21 @@ static void host_code_needs_no_toolkit(void **state)
                  "template <class F, int add> __global__ void apply(unsigned *out, int n)\n"
                  "{ out[threadIdx.x] = cudaClamp(F{n}(threadIdx.x)) + add; }\n"
                  "template __global__ void apply<Scale, 1>(unsigned *, int);\n"
+                 "struct Add { int by; __device__ int operator()(int x) const { return x + by; } };\n"
+                 "template <class T, int by> __global__ void fill(unsigned *out, int n) { *out = sizeof(T) * "
+                 "by + n; }\n"
+                 "void start() { const int by = 2; fill<ushort4, 3><<<1, 1>>>(0, 0); fill<int, by><<<1, "
+                 "1>>>(0, 0); }\n"
                  "void out(vector<unsigned *> &all) { apply<Scale, 2><<<1, 64, 0, 0>>>(all[0], 3); }\n"
                  "int main() { thrust::sort(scratch.begin(), scratch.end()); return cudaDeviceReset(); }\n");
     OK(launch(&on, "apply<Scale, 1>", 5));
     assert_int_equal(on.words[10], 51);
     OK(launch(&on, "apply<Scale, 2>", 5));
     assert_int_equal(on.words[63], 257);
+    OK(launch(&on, "apply<Add, 0>", 5));
+    assert_int_equal(on.words[10], 15);
+    OK(launch(&on, "fill", 5));
+    assert_int_equal(on.words[0], 29);
     pxf_context_destroy(on.context);
 }
 

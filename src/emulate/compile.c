@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Part of every cache key: raise it when the same source would be rewritten or linked differently. */
-#define REVISION "emulate 3"
+#define REVISION "emulate 4"
 
 enum { LARGEST_FILE = 1 << 29 };
 

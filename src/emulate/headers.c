@@ -7,14 +7,11 @@
 #include <sys/stat.h>
 
 /* In the order that prelude.cuh gives. */
+/* clang-format off */
 #define EACH_PART(X)                                                                                         \
-    X(prelude, cuh)                                                                                          \
-    X(abi, h)                                                                                                \
-    X(vectors, cuh)                                                                                          \
-    X(integers, cuh)                                                                                         \
-    X(math, cuh)                                                                                             \
-    X(threads, cuh) X(atomics, cuh) X(rounding, cuh) X(textures, cuh) X(warps, cuh) X(launch, cuh)           \
-        X(host, cuh)
+    X(prelude, cuh) X(abi, h) X(vectors, cuh) X(integers, cuh) X(math, cuh) X(threads, cuh) X(atomics, cuh)  \
+    X(rounding, cuh) X(textures, cuh) X(warps, cuh) X(launch, cuh) X(host, cuh)
+/* clang-format on */
 #define EACH_EXTRA(X) X(halves, cuh) X(groups, cuh) X(complex, cuh)
 #define DECLARE(name, extension) extern const char pxf_source_emulate_device_##name##_##extension[];
 EACH_PART(DECLARE)

@@ -192,9 +192,10 @@ static bool keep(pxf_emu_source *source, pxf_emu_declaration *declaration)
 void pxf_emu_prune(pxf_emu_source *source)
 {
     /* What the rewriter's insertions name. */
-    static const char inserted[][16] = {"export_kernel", "export_variable", "this_module",
-                                        "refuse",        "in_step",         "poll",
-                                        "via",           "implicit",        "__assert_fail"};
+    static const char inserted[][16] = {
+        "export_kernel", "export_variable", "this_module",   "refuse", "in_step", "poll",
+        "via",           "implicit",        "__assert_fail", "uchar3", "uchar4",  "ushort4",
+        "float2",        "float3",          "float4"};
     for (int i = 0; i < PXF_COUNT(inserted); i++)
         pxf_emu_find_word(source, inserted[i], (int)strlen(inserted[i]))->needed = true;
     source->for_nvcc = survey(source);

@@ -9,6 +9,8 @@
 #define TYPE_KEYWORDS                                                                                        \
     "const volatile __restrict__ __restrict unsigned signed char short int long float double bool void"
 
+#define PIXEL_TYPES "uchar3 uchar4 ushort4 float2 float3 float4 uint8_t uint16_t uint32_t"
+
 typedef struct exporter {
     pxf_emu_source *source;
     pxf_emu_rewriting *module;
@@ -126,24 +128,74 @@ static bool runs_by_rows(const exporter *to, const char *instance)
     return possible;
 }
 
+static void export_instance(exporter *to, const pxf_emu_declaration *kernel, const char *instance,
+                            const char *kind)
+{
+    pxf_text_print(begin_export(to, &to->ending), "export_kernel<%d, &%s>(", runs_by_rows(to, instance),
+                   instance);
+    pxf_text_quote_c(&to->ending, instance);
+    pxf_text_add(&to->ending, ", ");
+    add_parameters(to->source, kernel->parameters, true, &to->ending);
+    end_export(to, -1, kind, &to->ending);
+}
+
+static int count_commas(const pxf_emu_source *source, int first, int end)
+{
+    int count = 0;
+    for (int at = first; at < end; at++)
+        count += pxf_emu_is(source, at, ",");
+    return count;
+}
+
+/* If the host launches the template here, with all its arguments and in words that mean the same everywhere,
+ * the token after those arguments; else -1. */
+static int launched_instance(const pxf_emu_source *source, const pxf_emu_declaration *kernel, int at)
+{
+    if (source->notes[at].word != source->notes[kernel->name].word || !pxf_emu_is(source, at + 1, "<") ||
+        pxf_emu_is(source, at - 1, "::") != (kernel->scope >= 0))
+        return -1;
+    const int close = pxf_tokens_close_angle(&source->tokens, at + 1);
+    for (int i = at + 2; i < close; i++)
+        if (pxf_emu_is_word(source, i) && !pxf_emu_is(source, i, TYPE_KEYWORDS " true false " PIXEL_TYPES))
+            return -1;
+    const bool complete =
+        count_commas(source, at, close) == count_commas(source, kernel->first, kernel->specifiers);
+    return complete && pxf_emu_is(source, close + 1, "<<<") ? close + 1 : -1;
+}
+
+static bool is_overloaded(const pxf_emu_source *source, const pxf_emu_declaration *kernel)
+{
+    for (const pxf_emu_declaration *other = source->declarations;
+         other < source->declarations + source->declaration_count; other++)
+        if (other != kernel && other->kept && other->body >= 0 && pxf_emu_is(source, other->name + 1, "(") &&
+            source->notes[other->name].word == source->notes[kernel->name].word)
+            return true;
+    return false;
+}
+
+/* Exports the instances that were asked for, and those that nvcc would make for the file's own launches. */
 static void export_instances(exporter *to, const pxf_emu_declaration *kernel)
 {
     pxf_text name = {0};
     spell_scope(to->source, kernel->scope, &name);
     pxf_emu_spell(to->source, kernel->name, kernel->name + 1, &name);
-    pxf_text_add(&name, "<");
-    to->ending.failed |= name.failed;
+    const size_t length = name.length;
     for (int i = 0; i < to->module->instance_count && !name.failed; i++) {
         const char *instance = to->module->instances[i];
-        if (strncmp(instance, name.data, name.length) != 0)
-            continue;
-        pxf_text_print(begin_export(to, &to->ending), "export_kernel<%d, &%s>(", runs_by_rows(to, instance),
-                       instance);
-        pxf_text_quote_c(&to->ending, instance);
-        pxf_text_add(&to->ending, ", ");
-        add_parameters(to->source, kernel->parameters, true, &to->ending);
-        end_export(to, -1, "instance", &to->ending);
+        if (strncmp(instance, name.data, length) == 0 && instance[length] == '<')
+            export_instance(to, kernel, instance, "instance");
     }
+    const int searched = is_overloaded(to->source, kernel) ? 0 : to->source->tokens.count;
+    for (int at = 0; at < searched; at++) {
+        const int end = launched_instance(to->source, kernel, at);
+        if (end < 0)
+            continue;
+        name.length = length;
+        pxf_emu_spell(to->source, at + 1, end, &name);
+        if (!name.failed)
+            export_instance(to, kernel, name.data, "kernel");
+    }
+    to->ending.failed |= name.failed;
     pxf_text_free(&name);
 }
 
@@ -212,11 +264,25 @@ static void end_module(const pxf_emu_rewriting *module, pxf_text *text)
         module->dynamic_shared ? PXF_EMU_MAX_SHARED : 128, module->checked ? 65536 : 1024);
 }
 
+/* The types in an instance's arguments must not be pruned. */
+static pxf_status need_instances(exporter *to)
+{
+    for (int i = 0; i < to->module->instance_count; i++) {
+        pxf_tokens tokens;
+        PXF_TRY(pxf_tokenize(to->module->instances[i], &tokens));
+        for (int at = 0; at < tokens.count; at++)
+            pxf_emu_find_word(to->source, tokens.at[at].text, tokens.at[at].length)->needed = true;
+        pxf_tokens_free(&tokens);
+    }
+    return PXF_OK;
+}
+
 /* With brackets that do not match there are no declarations to find, and the compiler will say why. */
 static pxf_status rewrite(exporter *to, bool last, pxf_text *output)
 {
     if (to->source->tokens.balanced)
         PXF_TRY(pxf_emu_find_declarations(to->source));
+    PXF_TRY(need_instances(to));
     pxf_emu_prune(to->source);
     to->by_rows = to->module->by_rows && pxf_emu_find_who_knows_blocks(to->source);
     add_exports(to);

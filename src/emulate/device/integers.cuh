@@ -10,10 +10,11 @@
     {                                                                                                        \
         return (R)b > (R)a ? b : a;                                                                          \
     }
+// clang-format off
 #define PXF_ORDER_BOTH_SIGNS(T)                                                                              \
-    PXF_ORDER(T, T, T)                                                                                       \
-    PXF_ORDER(unsigned T, unsigned T, unsigned T) PXF_ORDER(unsigned T, T, unsigned T)                       \
-        PXF_ORDER(unsigned T, unsigned T, T)
+    PXF_ORDER(T, T, T) PXF_ORDER(unsigned T, unsigned T, unsigned T)                                         \
+    PXF_ORDER(unsigned T, T, unsigned T) PXF_ORDER(unsigned T, unsigned T, T)
+// clang-format on
 PXF_ORDER_BOTH_SIGNS(int)
 PXF_ORDER_BOTH_SIGNS(long)
 PXF_ORDER_BOTH_SIGNS(long long)
