@@ -57,6 +57,9 @@ PXF_DRIVER_CONSTANTS(CHECK_CONSTANT)
 #define CHECK_MEMBER(type, member)                                                                           \
     static_assert(sizeof(ours::type) == sizeof(type) &&                                                      \
                   offsetof(ours::type, member) == offsetof(type, member));
+CHECK_MEMBER(CUlaunchAttribute, value.programmaticStreamSerializationAllowed)
+CHECK_MEMBER(CUlaunchConfig, hStream)
+CHECK_MEMBER(CUlaunchConfig, numAttrs)
 CHECK_MEMBER(CUDA_MEMCPY3D, srcMemoryType)
 CHECK_MEMBER(CUDA_MEMCPY3D, srcHost)
 CHECK_MEMBER(CUDA_MEMCPY3D, srcDevice)

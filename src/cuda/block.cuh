@@ -30,8 +30,9 @@ struct Size {
 // What a block's rows are where they lie outside the image. INSIDE promises that none does.
 enum Rows { CLAMPED, MIRRORED, INSIDE };
 
-// Where a block is: a core of N by M pixels from (x, y), where x is a multiple of N, and margins around it.
-// `fast` says that the core's columns are in the image, and that memory is aligned for vector loads.
+// Where a block is: a core of N by M pixels from (x, y), and margins around it.
+// `fast` says that the core's columns are in the image, that x is a multiple of N, and that memory is aligned
+// for vector loads.
 template <int N_, int M_, Rows ROWS_ = CLAMPED, int LEFT_ = 0, int RIGHT_ = 0, int TOP_ = 0, int BOTTOM_ = 0>
 struct Area {
     static constexpr int N = N_, M = M_, LEFT = LEFT_, RIGHT = RIGHT_, TOP = TOP_, BOTTOM = BOTTOM_;
@@ -76,15 +77,15 @@ PXF_FN void load_vectors(const char *from, Row &row)
 {
     PXF_EACH (k, Row::COUNT) {
         if (Row::VECTOR == 16 && k % 4 == 0) {
-            const uint4 got = __ldg((const uint4 *)from + k / 4);
+            const uint4 got = ((const uint4 *)from)[k / 4];
             PXF_EACH (i, 4)
                 row.w[(k + i) % Row::COUNT] = i == 0 ? got.x : i == 1 ? got.y : i == 2 ? got.z : got.w;
         } else if (Row::VECTOR == 8 && k % 2 == 0) {
-            const uint2 got = __ldg((const uint2 *)from + k / 2);
+            const uint2 got = ((const uint2 *)from)[k / 2];
             row.w[k] = got.x;
             row.w[(k + 1) % Row::COUNT] = got.y;
         } else if (Row::VECTOR == 4) {
-            row.w[k] = __ldg((const unsigned *)from + k);
+            row.w[k] = ((const unsigned *)from)[k];
         }
     }
 }
@@ -97,7 +98,7 @@ PXF_FN void load_shifted(const char *from, Row &row)
     const unsigned past = Row::SIZE == 4 ? 0 : (unsigned)(unsigned long long)from & 3;
     unsigned words[Row::COUNT + 1] = {};
     PXF_EACH (k, Row::COUNT + (Row::SIZE < 4))
-        words[k] = __ldg((const unsigned *)(from - past) + k);
+        words[k] = ((const unsigned *)(from - past))[k];
     PXF_EACH (k, Row::COUNT)
         row.w[k] = __byte_perm(words[k], words[k + 1], 0x3210 + 0x1111 * past);
 }
@@ -171,8 +172,7 @@ PXF_FN Plane plane_of(const Argument &a, int index)
 {
     if (!a.items)
         return a.planes[index];
-    const uint4 got = __ldg((const uint4 *)a.items + blockIdx.y * (sizeof a.planes / sizeof(Plane)) + index);
-    return {(char *)((unsigned long long)got.y << 32 | got.x), (int)got.z, 0};
+    return *(const Plane *)offset_by((const char *)(a.items + index), blockIdx.y, sizeof a.planes);
 }
 
 // Columns outside the image repeat its edge.

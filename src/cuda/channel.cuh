@@ -17,6 +17,15 @@ PXF_FN constexpr int sample_bytes(int sample)
     return sample == SAMPLE_U8 ? 1 : sample == SAMPLE_F32 ? 4 : 2;
 }
 
+// Comes before any use of global memory in a kernel that is launched `early`, and lets the next kernel start
+// early too. Such a kernel must not use __ldg, which the compiler may move ahead of this.
+PXF_FN void wait_for_earlier_kernels()
+{
+#if PXF_ON_GPU && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;\ngriddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 PXF_FN float widen_half(unsigned short half)
 {
 #if PXF_ON_GPU

@@ -95,6 +95,7 @@ typedef struct pxf_cuda_function {
     CUfunction function;
     const char *name;      /* must last until the stream has been waited for */
     unsigned shared_limit; /* the dynamic shared memory that it has been allowed so far */
+    bool early;            /* see pxf_program_launch */
 } pxf_cuda_function;
 
 /* Queues a launch. No size is 0. */

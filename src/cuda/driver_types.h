@@ -16,6 +16,7 @@ typedef struct CUlinkState_st *CUlinkState;
 struct CUDA_RESOURCE_VIEW_DESC_st;
 
 #define PXF_DRIVER_CONSTANTS(X)                                                                              \
+    X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)                                              \
     X(CUDA_SUCCESS, 0)                                                                                       \
     X(CUDA_ERROR_INVALID_VALUE, 1)                                                                           \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                           \
@@ -137,6 +138,21 @@ typedef struct {
     int reserved[12];
 } CUDA_TEXTURE_DESC;
 
+typedef struct CUlaunchAttribute {
+    int id;
+    union {
+        int programmaticStreamSerializationAllowed;
+        long long reserved[8];
+    } value;
+} CUlaunchAttribute;
+
+typedef struct CUlaunchConfig {
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+    CUstream hStream;
+    CUlaunchAttribute *attrs;
+    unsigned numAttrs;
+} CUlaunchConfig;
+
 /* X(name, suffix of the exported symbol, parameters...). Each returns a CUresult, and takes enums as ints. */
 #define PXF_DRIVER_CALLS(X)                                                                                  \
     X(cuInit, "", unsigned)                                                                                  \
@@ -187,6 +203,7 @@ typedef struct {
     X(cuFuncSetAttribute, "", CUfunction, int, int)                                                          \
     X(cuLaunchKernel, "", CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,  \
       CUstream, void **, void **)                                                                            \
+    X(cuLaunchKernelEx, "", const CUlaunchConfig *, CUfunction, void **, void **)                            \
     X(cuArray3DCreate, "_v2", CUarray *, const CUDA_ARRAY3D_DESCRIPTOR *)                                    \
     X(cuArrayDestroy, "", CUarray)                                                                           \
     X(cuTexObjectCreate, "", CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *,           \

@@ -348,11 +348,18 @@ static void emit_window(pxf_emitter *e, const pxf_stage *stage, int id)
 
 static void emit_resample(pxf_emitter *e, const pxf_scope *scope, const pxf_stage *stage, int id)
 {
+    int fixed = pxf_fixed_taps(stage), tiled = pxf_reads_tile(e->part, stage);
+    bool short_kernel = stage->resample.method != PXF_LANCZOS && stage->resample.method != PXF_BICUBIC;
+    bool runs = !stage->axis && fixed > 2 && reading_of(e, id - e->first).kind == CODES &&
+                pxf_widest_pixel(e->part, stage) < 4;
     emit_source(e, id - e->first, stage->axis ? scope->columns : 1);
-    pxf_emit(e, "const auto s%d = resample_%c<Sum%d, %d, %d, %d, %d>(at, a.aligned, weights%d, source%d);",
-             id, stage->axis ? 'y' : 'x', id, pxf_fixed_taps(stage),
-             stage->resample.method == PXF_LANCZOS || stage->resample.method == PXF_BICUBIC ? 4 : 2,
-             pxf_reads_tile(e->part, stage), stage->outputs, id, id);
+    if (runs)
+        pxf_emit(e, "const auto s%d = resample_runs<Sum%d, %d, %d>(at, weights%d, source%d);", id, id, fixed,
+                 stage->outputs, id, id);
+    else
+        pxf_emit(
+            e, "const auto s%d = resample_%c<Sum%d, %d, %d, %d, %d>(at, a.aligned, weights%d, source%d);", id,
+            stage->axis ? 'y' : 'x', id, fixed, tiled && short_kernel ? 2 : 4, tiled, stage->outputs, id, id);
 }
 
 static void emit_formula_stage(pxf_emitter *e, pxf_scope *scope, const pxf_stage *stage, int id)

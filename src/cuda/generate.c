@@ -37,8 +37,8 @@ static void emit_window_phase(pxf_emitter *e, const pxf_phase *phase)
     int id = e->first + phase->reader;
     pxf_emit(e, "const Region region%d = {region.x - %d, region.y - %d, %d, %d};", id, phase->halo_x,
              phase->halo_y, phase->columns, phase->rows);
-    pxf_emit(e, "const Tile<%d, %d, false> tile%d(shared + %d, region%d);", phase->columns, stage->inputs, id,
-             phase->offset, id);
+    pxf_emit(e, "const Tile<%d, %d, false> tile%d = {shared + %d, region%d};", phase->columns, stage->inputs,
+             id, phase->offset, id);
     emit_filling(e, phase);
     pxf_emit(e, "finish_tile<%d, %d, %d, %d>(tile%d, region%d, a.size%d);",
              window || !stage->axis ? stage->radius : 0, window || stage->axis ? stage->radius : 0,
@@ -50,10 +50,11 @@ static void emit_resample_phase(pxf_emitter *e, const pxf_phase *phase)
     const pxf_stage *stage = &e->part->stages[phase->reader];
     int id = e->first + phase->reader;
     pxf_emit_member(e, "int", "offset", id, &phase->offset, sizeof(int));
+    pxf_emit_member(e, "int", "skew", id, &phase->skew, sizeof(int));
     pxf_emit(e, "const Region region%d = inputs_of<%d, %d, %d>(region, weights%d);", id, stage->axis,
              phase->halo_x, phase->halo_y, id);
-    pxf_emit(e, "const Tile<%d, %d, %d> tile%d(shared + a.offset%d, region%d);", phase->columns,
-             stage->inputs, stage->axis == 0, id, id, id);
+    pxf_emit(e, "const Tile<%d, %d, %d> tile%d = {shared + a.offset%d, region%d, a.skew%d};", phase->columns,
+             stage->inputs, stage->axis == 0, id, id, id, id);
     emit_filling(e, phase);
 }
 
@@ -107,6 +108,7 @@ static void emit_kernel(pxf_emitter *e, int parts, int resident)
     pxf_emit(e, "extern \"C\" __global__ void __launch_bounds__(THREADS, %d) pass(const Argument a) {",
              resident);
     pxf_emit(e, "extern __shared__ float4 shared[];");
+    pxf_emit(e, "wait_for_earlier_kernels();");
     for (int p = parts - 1; p > 0; p--)
         pxf_emit(e, "if (blockIdx.x >= a.tiling%d.start) return part%d(a, (float *)shared);", p, p);
     pxf_emit(e, "part0(a, (float *)shared);");

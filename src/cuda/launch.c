@@ -76,6 +76,16 @@ static void suspect(pxf_cuda *cuda, const char *name)
     cuda->suspect_count++;
 }
 
+static pxf_status launch_early(pxf_cuda *cuda, const pxf_cuda_function *function, const unsigned grid[3],
+                               const unsigned block[3], unsigned shared_bytes, void **arguments)
+{
+    CUlaunchAttribute early = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+    CUlaunchConfig config = {grid[0],  grid[1],  grid[2],      block[0],
+                             block[1], block[2], shared_bytes, pxf_cuda_stream(cuda),
+                             &early,   1};
+    return PXF_CUDA(cuda, cuLaunchKernelEx, &config, function->function, arguments, NULL);
+}
+
 pxf_status pxf_cuda_launch(pxf_cuda *cuda, pxf_cuda_function *function, const unsigned grid[3],
                            const unsigned block[3], unsigned shared_bytes, void **arguments)
 {
@@ -84,9 +94,10 @@ pxf_status pxf_cuda_launch(pxf_cuda *cuda, pxf_cuda_function *function, const un
                          CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared_bytes));
         function->shared_limit = shared_bytes;
     }
-    pxf_status status =
-        PXF_CUDA(cuda, cuLaunchKernel, function->function, grid[0], grid[1], grid[2], block[0], block[1],
-                 block[2], shared_bytes, pxf_cuda_stream(cuda), arguments, NULL);
+    pxf_status status = function->early ? launch_early(cuda, function, grid, block, shared_bytes, arguments)
+                                        : PXF_CUDA(cuda, cuLaunchKernel, function->function, grid[0], grid[1],
+                                                   grid[2], block[0], block[1], block[2], shared_bytes,
+                                                   pxf_cuda_stream(cuda), arguments, NULL);
     if (status == PXF_ERROR_DEVICE)
         return pxf_fail(status, "cannot launch '%s' as (%u, %u, %u) blocks of (%u, %u, %u) threads: %s",
                         function->name, grid[0], grid[1], grid[2], block[0], block[1], block[2],

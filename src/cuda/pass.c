@@ -197,7 +197,7 @@ static bool list_planes(const pxf_generated *generated, const pxf_work *work, px
 static pxf_status launch(pxf_device *device, const prepared *p, int items)
 {
     pxf_program_launch launch = {
-        {p->generated.blocks, items}, {PXF_PASS_THREADS}, p->generated.shared_bytes, p->argument};
+        {p->generated.blocks, items}, {PXF_PASS_THREADS}, p->generated.shared_bytes, p->argument, true};
     return pxf_program_run(device, p->kernel, &launch);
 }
 

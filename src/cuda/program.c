@@ -111,6 +111,8 @@ pxf_status pxf_program_run(pxf_device *device, pxf_program_kernel *kernel, const
         grid[i] = PXF_MAX(launch->grid[i], 1);
         block[i] = PXF_MAX(launch->block[i], 1);
     }
+    kernel->function.early =
+        launch->early && device->cuda->card.architecture >= 90 && !device->cuda->driver.emulator;
     return pxf_cuda_launch(device->cuda, &kernel->function, grid, block, launch->shared_bytes,
                            (void *[]){launch->argument});
 }

@@ -29,6 +29,9 @@ typedef struct pxf_program_launch {
     unsigned grid[3], block[3]; /* 0 means 1 */
     unsigned shared_bytes;      /* dynamic; the kernel's limit is raised as needed */
     void *argument;             /* the kernel's one parameter, a struct */
+    /* The kernel begins with wait_for_earlier_kernels(), so it may be started while the one before it drains.
+     */
+    bool early;
 } pxf_program_launch;
 
 /* Queues a launch on the context's stream. */

@@ -29,7 +29,13 @@ struct Weights {
 // The first input, and the number of them.
 PXF_FN int2 span_of(const float4 *weights)
 {
-    return __ldg((const int2 *)(weights - 1));
+    return *(const int2 *)(weights - 1);
+}
+
+PXF_FN float weight_of(const float4 *weights, int k)
+{
+    const float4 four = weights[k / 4];
+    return k % 4 == 0 ? four.x : k % 4 == 1 ? four.y : k % 4 == 2 ? four.z : four.w;
 }
 
 // Calls tap(input, weight) for one output. An axis that enlarges has FIXED taps, whatever the sizes; another
@@ -38,21 +44,18 @@ template <int FIXED, int GROUP, class Tap>
 PXF_FN void each_tap(const float4 *weights, Tap tap)
 {
     const int2 span = span_of(weights);
-    const auto part = [](float4 four, int i) PXF_INLINE {
-        return i == 0 ? four.x : i == 1 ? four.y : i == 2 ? four.z : four.w;
-    };
     if constexpr (FIXED > 0) {
         PXF_EACH (k, FIXED)
-            tap(span.x + k, part(__ldg(weights + k / 4), k % 4));
+            tap(span.x + k, weight_of(weights, k));
     } else {
         const int last = span.x + span.y - 1;
         int first = span.x;
         PXF_UNROLL_BY(1)
         do {
-            const float4 four = __ldg(weights++);
+            const float4 four = *weights++;
             PXF_EACH (i, 4)
                 if (i < GROUP || first + GROUP <= last)
-                    tap(i ? min(first + i, last) : first, part(four, i));
+                    tap(i ? min(first + i, last) : first, weight_of(&four, i));
             first += 4;
         } while (first <= last);
     }
@@ -74,6 +77,27 @@ template <class S, int FIXED, int GROUP, bool TILED, int C, class A, class Sourc
 PXF_FN BlockOf<A, C> resample_y(A at, bool, Weights weights, Source source)
 {
     BlockOf<A, C> out = {};
+    if constexpr (TILED && FIXED > 1 && A::H == 2) {
+        // Neighbouring rows start on the same input or the next, so one pass over the inputs serves both.
+        const float4 *upper = weights.of(at.y), *lower = weights.of(at.y + 1);
+        const int first = span_of(upper).x, lag = span_of(lower).x - first;
+        if (lag <= 1) {
+            hoist(lag == 1, [&](bool lags) PXF_INLINE {
+                PXF_EACH (k, FIXED + 1) {
+                    if (k == FIXED && !lags)
+                        break;
+                    const auto in = source(Area<A::N, 1, INSIDE, A::LEFT, A::RIGHT>{at.x, first + k, true});
+                    PXF_EACH (i, A::W) {
+                        if (k < FIXED)
+                            S::add(out.v[0][i], weight_of(upper, k), in.v[0][i]);
+                        if (k >= lags)
+                            S::add(out.v[1][i], weight_of(lower, k - lags), in.v[0][i]);
+                    }
+                }
+            });
+            return out;
+        }
+    }
     hoist(TILED || at.fast, [&](bool fast) PXF_INLINE {
         PXF_EACH (j, A::H)
             each_tap<FIXED, GROUP>(weights.of(at.y - A::TOP + j), [&](int y, float weight) PXF_INLINE {
@@ -82,6 +106,22 @@ PXF_FN BlockOf<A, C> resample_y(A at, bool, Weights weights, Source source)
                     S::add(out.v[j][i], weight * S::GAIN, in.v[0][i]);
             });
     });
+    return S::finish(out);
+}
+
+// Where pixels are narrower than a word, all the taps of a row are better loaded as one run.
+template <class S, int FIXED, int C, class A, class Source>
+PXF_FN BlockOf<A, C> resample_runs(A at, Weights weights, Source source)
+{
+    BlockOf<A, C> out = {};
+    PXF_EACH (i, A::W) {
+        const float4 *own = weights.of(at.x - A::LEFT + i);
+        const auto in = source(
+            Area<(FIXED + 3) / 4 * 4, A::M, CLAMPED, 0, 0, A::TOP, A::BOTTOM>{span_of(own).x, at.y, false});
+        PXF_EACH (k, FIXED)
+            PXF_EACH (j, A::H)
+                S::add(out.v[j][i], weight_of(own, k) * S::GAIN, in.v[j][k]);
+    }
     return S::finish(out);
 }
 
@@ -107,6 +147,12 @@ struct Gathering {
     float site_x, site_y;
     float fill[4];
 };
+
+// Mirrors a place at each edge, once.
+PXF_FN float reflect(float at, int size)
+{
+    return fminf(fabsf(at), (float)(2 * size - 2) - fabsf(at));
+}
 
 // Sums the taps around a place. `tap` gives the pixel at (x, y).
 template <class S, pxf_method METHOD, int C, class Tap>
@@ -139,6 +185,11 @@ PXF_FN BlockOf<A, C> gather(A at, bool aligned, const Gathering &g, int frame, F
             formula(&place);
             place.x = SUB_X > 1 ? pxf_gather_from(place.x, SUB_X, g.site_x) : place.x;
             place.y = SUB_Y > 1 ? pxf_gather_from(place.y, SUB_Y, g.site_y) : place.y;
+            if (BORDER == PXF_BORDER_MIRROR &&
+                METHOD != PXF_NEAREST) { // mirroring the place mirrors its taps
+                place.x = reflect(place.x, size.width);
+                place.y = reflect(place.y, size.height);
+            }
             constexpr float END = METHOD == PXF_NEAREST ? 0.75f : 1 + MARGIN;
             inside &= (place.x >= MARGIN) & (place.x < (float)size.width - END) & (place.y >= MARGIN) &
                       (place.y < (float)size.height - END);
@@ -163,7 +214,7 @@ PXF_FN BlockOf<A, C> gather(A at, bool aligned, const Gathering &g, int frame, F
                 return BORDER == PXF_BORDER_FILL && (index(u, size.width) != u || index(v, size.height) != v);
             };
             interpolate<S, METHOD>(x, y, out.v[j][i], [&](int u, int v) PXF_INLINE {
-                const auto in = source(Pixel{index(u, size.width), index(v, size.height), false});
+                const auto in = source(Pixel{index(u, size.width), index(v, size.height), aligned});
                 return outside(u, v) ? Block<1, 1, C>{} : in;
             });
             float share[1];

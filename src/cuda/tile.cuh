@@ -9,21 +9,20 @@ struct Region {
 };
 
 // A tile takes the image's coordinates, and its rows start on a multiple of four pixels. Where threads read
-// pixels that are far apart, it is SKEWED: a gap after every 32 spreads them over the banks.
+// pixels an even number apart, it is SKEWED: each run of 32 is shuffled, by the bits in `skew`, onto other
+// banks.
 template <int PITCH, int C, bool SKEWED_>
 struct Tile {
     static constexpr bool SKEWED = SKEWED_;
     static constexpr int ROW = PITCH * C; // floats from a pixel to the one below
     float *memory;
-    int x0, y0;
-
-    __device__ __forceinline__ Tile(float *start, Region region) : memory(start), x0(region.x), y0(region.y)
-    {
-    }
+    Region region;
+    int skew;
 
     __device__ __forceinline__ float *at(int c, int x, int y) const
     {
-        return memory + ((y - y0) * ROW + (x - x0) + (SKEWED ? (x - x0) >> 5 : 0)) + c * PITCH;
+        x -= region.x;
+        return memory + ((y - region.y) * ROW + (SKEWED ? x ^ (x >> 5 & skew) : x)) + c * PITCH;
     }
 };
 
@@ -69,7 +68,9 @@ PXF_FN void put(T tile, A at, const B &block)
             float *to = tile.at(c, at.x, at.y) + j * T::ROW;
             const auto &row = block.v[j];
             PXF_EACH (i, B::W) {
-                if constexpr (B::W % 4 != 0 || T::SKEWED)
+                if constexpr (T::SKEWED)
+                    tile.at(c, at.x + i, at.y)[j * T::ROW] = row[i][c];
+                else if constexpr (B::W % 4 != 0)
                     to[i] = row[i][c];
                 else if (i % 4 == 0)
                     *(float4 *)(to + i) = make_float4(row[i][c], row[i + 1][c], row[i + 2][c], row[i + 3][c]);

@@ -50,15 +50,20 @@ int pxf_weights_row_bytes(const pxf_stage *stage)
     return (4 + PXF_ROUND_UP(pxf_axis_taps(&stage->resample), 4)) * (int)sizeof(float);
 }
 
+static double inputs_per_output(const pxf_axis *axis)
+{
+    return pxf_axis_scale(axis) / (axis->upsampled ? 2 : 1);
+}
+
 /* The most inputs that `count` neighbouring outputs of a RESAMPLE read, with room to start and end on a
- * block, and for the gaps of a skewed tile. */
+ * block. */
 static int64_t resample_extent(const pxf_stage *stage, int count)
 {
     const pxf_axis *axis = &stage->resample;
-    double scale = pxf_axis_scale(axis) / (axis->upsampled ? 2 : 1);
+    double scale = inputs_per_output(axis);
     int64_t extent =
         PXF_MIN((int64_t)(scale * (count + axis->upsampled)) + pxf_axis_taps(axis) + 2, axis->in_size);
-    return stage->axis ? PXF_ROUND_UP(extent, 8) : (extent + 6) * 33 / 32 + 2;
+    return stage->axis ? PXF_ROUND_UP(extent, 8) : PXF_ROUND_UP(extent + 3, 8);
 }
 
 static const char *why_cut_resample(const pxf_stage *stage, const pxf_reach *reach)
@@ -71,7 +76,7 @@ static const char *why_cut_resample(const pxf_stage *stage, const pxf_reach *rea
         return "a resize needs its input in memory";
     bool fits = stage->axis ? resample_extent(stage, LEAST_HEIGHT) <= 24
                             : resample_extent(stage, 16 + 4) <= SKEWED_PITCH;
-    if (stage->resample.border == PXF_BORDER_MIRROR || !fits)
+    if (stage->resample.from < 0 || !fits)
         return "the resize shrinks too much for shared memory";
     return NULL;
 }
@@ -150,11 +155,11 @@ static void suit_block(const pxf_part *part, const pxf_stage *stage, int *x, int
     *x = 4;
     *y = 1;
     if (stage->shape == PXF_SHAPE_GATHER) {
-        *x = 1;
-        *y = stage->method == PXF_BICUBIC ? 1 : 4;
+        *x = stage->method == PXF_NEAREST ? 4 : 1;
+        *y = stage->method == PXF_BILINEAR ? 4 : 1;
     } else if (stage->shape == PXF_SHAPE_RESAMPLE) {
         *x = stage->axis == 0 || (!tiled && bytes > 8) ? 1 : 4;
-        *y = stage->axis ? 1 : tiled && channels < 4 ? 8 : 4;
+        *y = stage->axis ? 1 + (tiled && pxf_fixed_taps(stage) > 1) : tiled && channels < 4 ? 8 : 4;
     } else if (stage->shape == PXF_SHAPE_WINDOW) {
         *x = tiled ? 4 : 1;
         *y = stage->radius == 1 && channels == 1 ? 2 : 1;
@@ -294,6 +299,8 @@ static int lay_out_resamples(const pxf_part *part, pxf_tiling *tiling, int float
         int height = tiling->height + phase->halo_y;
         phase->columns = stage->axis ? TILE_WIDTH + phase->halo_x : SKEWED_PITCH;
         phase->rows = stage->axis ? (int)resample_extent(stage, height) : height;
+        int stride = (int)(inputs_per_output(&stage->resample) + 0.5);
+        phase->skew = stride ? PXF_MIN(stride & -stride, 8) - 1 : 0;
         phase->offset = floats;
         floats += phase->columns * phase->rows * stage->inputs;
     }
@@ -334,9 +341,13 @@ pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_til
         return pxf_fail(PXF_ERROR_LIMIT, "a pass has more than %d stages", PXF_MOST_PART_STAGES);
     PXF_TRY(find_phases(&p));
     const pxf_phase last = tiling->phases[0];
-    if (tiling->phase_count == 1) { /* a block for each thread, and a row of blocks for each warp */
-        int blocks = p.shapes[0] & BIT(GATHER) ? 2 : 1;
-        lay_out_windows(&p, tiling, 32 * last.block_x, PXF_PASS_THREADS / 32 * last.block_y * blocks);
+    if (tiling->phase_count == 1) { /* a gather's tile is squarish, as it may read in any direction */
+        if (p.shapes[0] & BIT(GATHER))
+            lay_out_windows(&p, tiling, 32, 32 + 32 * (last.block_x > 1));
+        else
+            lay_out_windows(&p, tiling, 32 * last.block_x,
+                            PXF_PASS_THREADS / 32 * last.block_y *
+                                (1 + (last.block_x == 4 && last.block_y == 2)));
         return PXF_OK;
     }
 

@@ -17,6 +17,7 @@ typedef struct pxf_phase {
     int halo_x, halo_y;   /* where its region starts, before the output tile's corner */
     int columns, rows;    /* its region; for a RESAMPLE's tile, the most that it can be */
     int offset;           /* of its tile, in floats */
+    int skew;             /* see Tile in cuda/tile.cuh */
 } pxf_phase;
 
 typedef struct pxf_tiling {
