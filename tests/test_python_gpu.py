@@ -161,3 +161,24 @@ def test_data_loader_workers(torch, method, device):
     dataset[0]  # the parent has used the GPU
     loader = torch.utils.data.DataLoader(dataset, batch_size=2, num_workers=2, multiprocessing_context=method)
     np.testing.assert_array_equal(torch.cat(list(loader)), [255 - (IMAGE + i) for i in range(4)])
+
+
+def test_files_on_the_gpu(torch, tmp_path):
+    pxf.save(IMAGE, tmp_path / "in.ppm")
+    (frame,) = pxf.open(tmp_path / "in.ppm")
+    assert frame.device == "cuda:0"
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(CYCLES_IN_100_MS)
+        pxf.save(255 - torch.from_dlpack(pxf.flip(frame)), tmp_path / "out.ppm")
+    np.testing.assert_array_equal(pxf.read(tmp_path / "out.ppm", "cpu"), 255 - IMAGE[:, ::-1])
+
+
+def test_decoded_frames_stay_on_the_gpu(torch, data):
+    if "ffmpeg" not in usable_parts():
+        pytest.skip("this build has no FFmpeg")
+    path = data / "video" / "test_res_change.h264"
+    with pxf.open(path) as clip:
+        tensors = [torch.from_dlpack(pxf.format(frame, "rgb24")) for frame in clip]
+        assert clip.hardware and len(tensors) == 96 and tensors[0].is_cuda
+    for tensor, frame in zip(tensors, pxf.open(path, "cpu"), strict=True):
+        assert np.abs(tensor.cpu().numpy().astype(int) - frame.numpy("rgb24")).max() <= 1

@@ -82,7 +82,9 @@ class Torch(Library):
         return self.torch.utils.dlpack.to_dlpack(array.detach()), stream, None
 
     def maker(self, like: Any, shape: Shape, dtype: str, context: Context) -> Callable[[], Any]:
-        return partial(self.torch.empty, shape, dtype=getattr(self.torch, dtype), device=like.device)
+        # empty_like() takes half the time of empty(), and this pattern holds one element.
+        pattern = self.torch.empty((), dtype=getattr(self.torch, dtype), device=like.device).expand(shape)
+        return partial(self.torch.empty_like, pattern)
 
     def tight(self, array: Any) -> Any:
         return array.detach().clone(memory_format=self.torch.contiguous_format)
