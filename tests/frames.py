@@ -129,7 +129,7 @@ def chroma_weights(size, old, new):
     places = np.arange(count) * old[0] + old[1]
 
     def linear(at):
-        return np.array([np.interp(at, places, unit) for unit in np.eye(count)]).T
+        return np.maximum(1 - abs(np.clip(at, places[0], places[-1])[:, None] - places) / old[0], 0)
 
     if new[0] <= old[0] or new[1]:
         return linear(wanted)

@@ -1,4 +1,4 @@
-"""Every filter as docs/filters.md defines it, in plain double precision. Each takes a Frame and its options."""
+"""Every filter as docs/filters.md defines it, in double precision. Each takes a Frame and options."""
 
 import math
 from dataclasses import replace

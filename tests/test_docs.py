@@ -1,6 +1,6 @@
 """The examples in the README and the manual run, and the generated reference is current.
 
-A page's code blocks run in order, in one folder that holds sample pictures, a clip and the files of examples/.
+A page's code blocks run in order, in one folder that holds sample pictures and the files of examples/.
 A block whose first line is a comment with a file's name is saved under that name. In shell blocks, the lines
 that start with `pixfuse` run, unless they need a screen, a GPU or a file that the page does not give.
 """

@@ -1,4 +1,4 @@
-"""Filters against outside implementations: Pillow, OpenCV, SciPy, zimg and FFmpeg. Each states its tolerance."""
+"""Filters against Pillow, OpenCV, SciPy, zimg and FFmpeg, each to a stated tolerance."""
 
 import shutil
 import subprocess
@@ -107,8 +107,9 @@ def through_ffmpeg(picture, graph, like):
     planes = [
         [m.planes[i] for i in ((1, 2, 0) if m.form.family == "rgb" else (0, 1, 2))] for m in (source, result)
     ]
-    command = f"ffmpeg -v error -filter_threads 1 -f rawvideo -pix_fmt {names[0]} -s {picture.size[0]}x{picture.size[1]} -i -".split()
-    command += ["-vf", f"{graph},format={names[1]}", "-f", "rawvideo", "-"]
+    width, height = picture.size
+    command = f"ffmpeg -v error -f rawvideo -pix_fmt {names[0]} -s {width}x{height} -i -".split()
+    command += ["-filter_threads", "1", "-vf", f"{graph},format={names[1]}", "-f", "rawvideo", "-"]
     data = subprocess.check_output(command, input=b"".join(plane.tobytes() for plane in planes[0]), cwd=ROOT)
     for plane in planes[1]:
         plane[:] = np.frombuffer(data, plane.dtype, plane.size).reshape(plane.shape)

@@ -9,7 +9,7 @@ from conftest import ROOT
 from frames import SITES
 from library import FORMATS, context, largest_difference
 from pictures import Picture, describe, flat, from_array, textured
-from test_sweep import assert_matches
+from test_sweep import check, stage
 
 pytestmark = pytest.mark.plain
 
@@ -136,7 +136,7 @@ def test_the_destination_chooses_format_and_tags(run):
 
 def test_values_between_stages_are_neither_rounded_nor_clamped(run):
     picture = textured("gray", 9, 5)
-    chain = "adjust(brightness=300.4) | format(gray) | adjust(contrast=0.01) | adjust(contrast=100) | adjust(-300.4)"
+    chain = "adjust(brightness=300.4) | format(gray) | adjust(0, 0.01) | adjust(0, 100) | adjust(-300.4)"
     assert largest_difference(run(chain, picture), picture) == 0
     assert first(run("adjust(brightness=510)", flat("grayf32", 1, 1, [0.5]))) == [2.5]
 
@@ -251,11 +251,28 @@ def test_each_stage_has_its_own_border(run):
 # ---- Interlacing ----
 
 BY_FIELD = [
-    "gaussian(2)", "gaussian(20)", "box(3)", "box(40)", "unsharp", "bilateral(3, 300)", "knn(5)", "median(2)", "erode", "nlmeans(500, 3, 5)",
-    "denoise(sigma=200)", "convolve((1,1,1, 1,1,1, 1,1,1))", "resize(30, 12)", "resize(30, 64)", "resize(90, 24, fit=crop)", "rotate(20)",
-    "format(rgb24) | format(nv12)", "format(yuv422p) | format(siting=topleft) | format(nv12)", "crop(1, 2)", "pad(x=1, y=2, border=mirror)",
+    "gaussian(2)",
+    "gaussian(20)",
+    "box(3)",
+    "box(40)",
+    "unsharp",
+    "bilateral(3, 300)",
+    "knn(5)",
+    "median(2)",
+    "erode",
+    "nlmeans(500, 3, 5)",
+    "denoise(sigma=200)",
+    "convolve((1,1,1, 1,1,1, 1,1,1))",
+    "resize(30, 12)",
+    "resize(30, 64)",
+    "resize(90, 24, fit=crop)",
+    "rotate(20)",
+    "format(rgb24) | format(nv12)",
+    "format(yuv422p) | format(siting=topleft) | format(nv12)",
+    "crop(1, 2)",
+    "pad(x=1, y=2, border=mirror)",
     "overlay(in0, 3, 2)",
-]  # fmt: skip
+]
 
 
 def test_fields_do_not_mix(device, run):
@@ -297,26 +314,19 @@ def test_the_field_order_follows_the_rows(run, chain, order):
 
 
 @pytest.mark.parametrize(
-    ("name", "chain"),
-    [("nv12", "format(rgb24)"), ("rgb24", "format(yuyv422)"), ("rgba", "gaussian(1)"), ("gray", "sobel")],
+    ("format", "name", "options"),
+    [
+        ("nv12", "format", {"name": "rgb24"}),
+        ("rgb24", "format", {"name": "yuyv422"}),
+        ("rgba", "gaussian", {}),
+        ("gray", "sobel", {}),
+    ],
 )
-def test_every_width(device, run, name, chain):
-    """Left of the last few columns, a narrower picture gives what the widest does."""
-    whole = textured(name, 400, 4)
-    wanted = run(chain, whole)
+def test_every_width(device, format, name, options):
     for width in range(1, 385, 13 if device == "emulate" else 1):
-        part = flat(name, width, 4, first(whole))
-        part.codes = [a[:, : b.shape[1]] for a, b in zip(whole.codes, part.codes, strict=True)]
-        got = run(chain, part, layout="tight")
-        for a, b in zip(got.codes, wanted.codes, strict=True):
-            assert np.array_equal(a[:, :-3], b[:, : a.shape[1]][:, :-3]), width
-        assert_matches_reference(got, chain, part)
-
-
-def assert_matches_reference(got, chain, picture):
-    name, _, argument = chain.rstrip(")").partition("(")
-    options = {"format": {"name": argument}, "gaussian": {"sigma": 1}}.get(name, {})
-    assert_matches(got, getattr(references, name), options, [picture], f"{chain}, {picture.size[0]} wide")
+        check(
+            device, stage(name, options), getattr(references, name), options, [textured(format, width, 4)], 1
+        )
 
 
 @pytest.mark.parametrize("layout", ["padded", "unaligned", "upside_down"])
@@ -352,11 +362,31 @@ def test_a_long_thin_picture_keeps_its_mark(device, run, size):
 # ---- NaN and infinity ----
 
 REACHES = {
-    "invert": 0, "adjust(gamma=2)": 0, "threshold": 0, "normalize(0.5, 0.5)": 0, "tonemap(transfer=hlg)": 0, "noise": 0, "blend(in0)": 0,
-    'lut("tests/samples/warm.cube")': 0, "gaussian(1)": 3, "box(5)": 5, "box(24)": 24, "box(30)": 30, "gaussian(9)": 27 + 9, "unsharp": 3, "sobel": 1,
-    "bilateral": 3, "knn": 3, "deinterlace": 1, "median": 1, "dilate(2)": 2, "warp((1,0,0.5, 0,1,0.5), method=bicubic)": 2,
-    "resize(200, 180) | resize(100, 90)": 6, "resize(50, 45, area) | resize(100, 90, nearest)": 1, "format(nv12) | format(rgbaf32)": 3,
-}  # fmt: skip
+    "invert": 0,
+    "adjust(gamma=2)": 0,
+    "threshold": 0,
+    "normalize(0.5, 0.5)": 0,
+    "tonemap(transfer=hlg)": 0,
+    "noise": 0,
+    "blend(in0)": 0,
+    'lut("tests/samples/warm.cube")': 0,
+    "gaussian(1)": 3,
+    "box(5)": 5,
+    "box(24)": 24,
+    "box(30)": 30,
+    "gaussian(9)": 27 + 9,
+    "unsharp": 3,
+    "sobel": 1,
+    "bilateral": 3,
+    "knn": 3,
+    "deinterlace": 1,
+    "median": 1,
+    "dilate(2)": 2,
+    "warp((1,0,0.5, 0,1,0.5), method=bicubic)": 2,
+    "resize(200, 180) | resize(100, 90)": 6,
+    "resize(50, 45, area) | resize(100, 90, nearest)": 1,
+    "format(nv12) | format(rgbaf32)": 3,
+}
 
 
 @pytest.mark.parametrize("odd", [np.nan, np.inf])

@@ -181,7 +181,7 @@ def assert_matches(got, function, options, pictures, what):
             )
         for y, x in np.argwhere(wrong)[:1]:
             pytest.fail(
-                f"{what}: {wrong.sum()} samples of channel {c}; ({x}, {y}) is {codes[y, x]}, not {exact[y, x]}",
+                f"{what}: {wrong.sum()} wrong in channel {c}; ({x}, {y}) is {codes[y, x]}, not {exact[y, x]}",
                 pytrace=False,
             )
 

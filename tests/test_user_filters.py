@@ -82,7 +82,8 @@ def run_sources(device, folder, chain, *sources):
 
 
 def point(name, value, before=""):
-    return f'{before}\nPXF_FILTER({name}, PXF_PLANES, "Mine")\nPXF_POINT({name})\n{{\n    p->v[0] = {value};\n}}\n'
+    declaration = f'PXF_FILTER({name}, PXF_PLANES, "Mine")'
+    return f"{before}\n{declaration}\nPXF_POINT({name})\n{{\n    p->v[0] = {value};\n}}\n"
 
 
 def test_plain_c_works(device, tmp_path):

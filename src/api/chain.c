@@ -205,8 +205,8 @@ static pxf_status plan_ahead(pxf_context *context, pxf_chain chain, const pxf_re
 static pxf_status compile_ahead(pxf_context *context, pxf_chain chain, const pxf_request *request,
                                 const pxf_setting *change)
 {
-    pxf_runner *runner;
-    pxf_plan plan;
+    pxf_runner *runner = NULL;
+    pxf_plan plan = {0};
     PXF_TRY(pxf_enter(context));
     PXF_TRY(pxf_leave(context, plan_ahead(context, chain, request, change, &runner, &plan)));
 

@@ -250,11 +250,13 @@ pxf_status pxf_script_blame(const pxf_script *script, int at, pxf_status status)
 static pxf_step *find_step(const pxf_steps *steps, int *index)
 {
     for (int i = 0; i < steps->count; i++) {
-        pxf_step *found = (*index)-- == 0 ? &steps->items[i] : NULL;
-        for (int k = 0; k < PXF_MAX_OPTIONS && !found; k++)
-            found = find_step(&steps->items[i].images[k], index);
-        if (found)
-            return found;
+        if ((*index)-- == 0)
+            return &steps->items[i];
+        for (int k = 0; k < PXF_MAX_OPTIONS; k++) {
+            pxf_step *found = find_step(&steps->items[i].images[k], index);
+            if (found)
+                return found;
+        }
     }
     return NULL;
 }

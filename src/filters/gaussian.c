@@ -21,7 +21,7 @@ static void add_axis(pxf_graph *graph, pxf_grid *grid, int axis, double sigma, d
     stage.table = pxf_graph_table(graph, (size_t)stage.table_size);
     if (!stage.table)
         return;
-    double weights[2 * PXF_MAX_SEPARABLE_RADIUS + 1], total = 0;
+    double weights[2 * PXF_MAX_SEPARABLE_RADIUS + 1] = {0}, total = 0;
     for (int d = -radius; d <= radius; d++) {
         double inside = fmin(fmax(reach + 0.5 - fabs((double)d), 0), 1);
         total += weights[d + radius] = inside * exp(-d * d / (2 * sigma * sigma));
