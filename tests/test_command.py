@@ -168,6 +168,8 @@ def test_half_a_clip(pixfuse, name, options):
     make_clip(name, *options, size="320x240", seconds=2)
     os.truncate(name, Path(name).stat().st_size // 2 + 99)
     assert_refused(pixfuse, name, "cut off", output="out.mp4")
+    piped = pixfuse("run", "-", "-o", "null", input=Path(name).read_bytes(), text=False, status=1)
+    assert b"cut off" in piped.stderr
     if options or name != "a.mp4":
         assert "cut off" in pixfuse("run", name, "-o", "part.y4m", "--salvage").stderr
         assert 3 < len(frames("part.y4m", "gray")) / (320 * 240) < 15

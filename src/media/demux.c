@@ -259,6 +259,8 @@ static pxf_status reach_end(pxf_demuxer *demuxer, int error)
     else if (!strcmp(demuxer->format->iformat->name, "yuv4mpegpipe") && demuxer->video_end &&
              demuxer->video_end != demuxer->position) /* its demuxer takes half a frame for the end */
         PXF_TRY(pxf_reader_damaged(reader, pxf_input_cut_off(&reader->input)));
+    else if (avio_feof(demuxer->io))
+        PXF_TRY(pxf_reader_damaged(reader, pxf_input_check_piped(&reader->input, demuxer->position)));
     return PXF_END;
 }
 

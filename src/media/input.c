@@ -200,6 +200,17 @@ static uint64_t png_length(pxf_input *input)
     return position;
 }
 
+static bool is_matroska(const pxf_input *input)
+{
+    return PXF_INPUT_HAS(input, 0, "\x1A\x45\xDF\xA3");
+}
+
+pxf_status pxf_input_check_piped(pxf_input *input, int64_t size)
+{
+    bool cut = input->size < 0 && is_matroska(input) && matroska_length(input) > (uint64_t)size;
+    return cut ? pxf_input_cut_off(input) : PXF_OK;
+}
+
 pxf_status pxf_input_check_whole(pxf_input *input)
 {
     uint64_t length = 0;
@@ -207,7 +218,7 @@ pxf_status pxf_input_check_whole(pxf_input *input)
         return PXF_OK;
     if (PXF_INPUT_HAS(input, 4, "ftyp") || PXF_INPUT_HAS(input, 4, "moov"))
         length = mp4_length(input);
-    else if (PXF_INPUT_HAS(input, 0, "\x1A\x45\xDF\xA3"))
+    else if (is_matroska(input))
         length = matroska_length(input);
     else if (PXF_INPUT_HAS(input, 0, "RIFF"))
         length = riff_length(input);

@@ -35,4 +35,7 @@ bool pxf_input_has(const pxf_input *input, size_t offset, const char *bytes, siz
  * Decoders take many such files for whole. */
 pxf_status pxf_input_check_whole(pxf_input *input);
 
+/* The same for Matroska from a pipe, once that has ended after `size` bytes. */
+pxf_status pxf_input_check_piped(pxf_input *input, int64_t size);
+
 pxf_status pxf_input_cut_off(const pxf_input *input);
