@@ -42,13 +42,25 @@ struct Area {
     bool fast;
 };
 
+static __device__ __noinline__ int mirror_far(int i, int size)
+{
+    return pxf_mirror(i, size);
+}
+
+// pxf_mirror(), in little code: it is unrolled many times, and more than one reflection is rare.
+PXF_FN int mirror(int i, int size)
+{
+    const int once = min(abs(i), 2 * size - 2 - abs(i));
+    return once >= 0 ? once : mirror_far(i, size);
+}
+
 using Pixel = Area<1, 1, INSIDE>;
 
 template <class A>
 PXF_FN int row_index(A at, int j, int height)
 {
     const int y = at.y - A::TOP + j;
-    return A::ROWS == INSIDE ? y : A::ROWS == MIRRORED ? pxf_mirror(y, height) : min(max(y, 0), height - 1);
+    return A::ROWS == INSIDE ? y : A::ROWS == MIRRORED ? mirror(y, height) : min(max(y, 0), height - 1);
 }
 
 template <int W_, int H_, int C_>

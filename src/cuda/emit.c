@@ -161,9 +161,9 @@ static void place_table(pxf_emitter *e, const pxf_stage *stage, int id, bool axi
                               : append(e, &out->tables, &out->table_count, sizeof *use);
     if (use)
         *use = (pxf_table_use){stage, *end};
-    size_t floats =
-        axis ? (size_t)pxf_axis_size(&stage->resample) * (size_t)pxf_weights_row_bytes(stage) / sizeof(float)
-             : (size_t)stage->table_size;
+    size_t floats = axis ? (size_t)pxf_axis_size(&stage->resample) *
+                               (2 + (size_t)pxf_weights_row_bytes(stage) / sizeof(float))
+                         : (size_t)stage->table_size;
     pxf_emit_member(e, "unsigned", "table", id, &(unsigned){(unsigned)(*end / 16)}, sizeof(unsigned));
     *end += PXF_ROUND_UP(floats * sizeof(float), 16);
 }

@@ -15,22 +15,24 @@ PXF_FN void hoist(bool fast, Body body)
 
 // ---- Resampling ----
 
+// One position's first input and number of inputs, and their weights.
+struct Taps {
+    int2 span;
+    const float4 *weights;
+};
+
 // What cuda/weights.cuh has computed for one axis.
 struct Weights {
     const char *table;
     int size, row_bytes;
 
-    __device__ __forceinline__ const float4 *of(int position) const
+    __device__ __forceinline__ Taps of(int position) const
     {
-        return (const float4 *)offset_by(table, min(max(position, 0), size - 1), row_bytes) + 1;
+        position = min(max(position, 0), size - 1);
+        return {((const int2 *)offset_by(table, size, row_bytes))[position],
+                (const float4 *)offset_by(table, position, row_bytes)};
     }
 };
-
-// The first input, and the number of them.
-PXF_FN int2 span_of(const float4 *weights)
-{
-    return *(const int2 *)(weights - 1);
-}
 
 PXF_FN float weight_of(const float4 *weights, int k)
 {
@@ -41,9 +43,10 @@ PXF_FN float weight_of(const float4 *weights, int k)
 // Calls tap(input, weight) for one output. An axis that enlarges has FIXED taps, whatever the sizes; another
 // takes them in groups, where those past its last repeat that one with no weight.
 template <int FIXED, int GROUP, class Tap>
-PXF_FN void each_tap(const float4 *weights, Tap tap)
+PXF_FN void each_tap(Taps taps, Tap tap)
 {
-    const int2 span = span_of(weights);
+    const int2 span = taps.span;
+    const float4 *weights = taps.weights;
     if constexpr (FIXED > 0) {
         PXF_EACH (k, FIXED)
             tap(span.x + k, weight_of(weights, k));
@@ -67,8 +70,8 @@ PXF_FN Region inputs_of(Region region, Weights weights)
 {
     region = {region.x - LEFT, region.y - TOP, region.width + LEFT, region.height + TOP};
     const int from = AXIS ? region.y : region.x;
-    const int2 last = span_of(weights.of(from + (AXIS ? region.height : region.width) - 1));
-    const int first = span_of(weights.of(from)).x & (AXIS ? ~1 : ~3), count = last.x + last.y - first;
+    const int2 last = weights.of(from + (AXIS ? region.height : region.width) - 1).span;
+    const int first = weights.of(from).span.x & (AXIS ? ~1 : ~3), count = last.x + last.y - first;
     return AXIS ? Region{region.x, first, region.width, count}
                 : Region{first, region.y, count, region.height};
 }
@@ -79,8 +82,8 @@ PXF_FN BlockOf<A, C> resample_y(A at, bool, Weights weights, Source source)
     BlockOf<A, C> out = {};
     if constexpr (TILED && FIXED > 1 && A::H == 2) {
         // Neighbouring rows start on the same input or the next, so one pass over the inputs serves both.
-        const float4 *upper = weights.of(at.y), *lower = weights.of(at.y + 1);
-        const int first = span_of(upper).x, lag = span_of(lower).x - first;
+        const Taps upper = weights.of(at.y), lower = weights.of(at.y + 1);
+        const int first = upper.span.x, lag = lower.span.x - first;
         if (lag <= 1) {
             hoist(lag == 1, [&](bool lags) PXF_INLINE {
                 PXF_EACH (k, FIXED + 1) {
@@ -89,9 +92,9 @@ PXF_FN BlockOf<A, C> resample_y(A at, bool, Weights weights, Source source)
                     const auto in = source(Area<A::N, 1, INSIDE, A::LEFT, A::RIGHT>{at.x, first + k, true});
                     PXF_EACH (i, A::W) {
                         if (k < FIXED)
-                            S::add(out.v[0][i], weight_of(upper, k), in.v[0][i]);
+                            S::add(out.v[0][i], weight_of(upper.weights, k), in.v[0][i]);
                         if (k >= lags)
-                            S::add(out.v[1][i], weight_of(lower, k - lags), in.v[0][i]);
+                            S::add(out.v[1][i], weight_of(lower.weights, k - lags), in.v[0][i]);
                     }
                 }
             });
@@ -115,12 +118,12 @@ PXF_FN BlockOf<A, C> resample_runs(A at, Weights weights, Source source)
 {
     BlockOf<A, C> out = {};
     PXF_EACH (i, A::W) {
-        const float4 *own = weights.of(at.x - A::LEFT + i);
+        const Taps own = weights.of(at.x - A::LEFT + i);
         const auto in = source(
-            Area<(FIXED + 3) / 4 * 4, A::M, CLAMPED, 0, 0, A::TOP, A::BOTTOM>{span_of(own).x, at.y, false});
+            Area<(FIXED + 3) / 4 * 4, A::M, CLAMPED, 0, 0, A::TOP, A::BOTTOM>{own.span.x, at.y, false});
         PXF_EACH (k, FIXED)
             PXF_EACH (j, A::H)
-                S::add(out.v[j][i], weight_of(own, k) * S::GAIN, in.v[j][k]);
+                S::add(out.v[j][i], weight_of(own.weights, k) * S::GAIN, in.v[j][k]);
     }
     return S::finish(out);
 }
@@ -204,7 +207,7 @@ PXF_FN BlockOf<A, C> gather(A at, bool aligned, const Gathering &g, int frame, F
         return S::finish(out);
     }
     const auto index = [](int i, int count) PXF_INLINE {
-        return BORDER == PXF_BORDER_MIRROR ? pxf_mirror(i, count) : pxf_clamp_index(i, count);
+        return BORDER == PXF_BORDER_MIRROR ? mirror(i, count) : pxf_clamp_index(i, count);
     };
     float filled[A::H][A::W];
     PXF_EACH (j, A::H)

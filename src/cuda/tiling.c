@@ -47,7 +47,7 @@ int pxf_fixed_taps(const pxf_stage *stage)
 
 int pxf_weights_row_bytes(const pxf_stage *stage)
 {
-    return (4 + PXF_ROUND_UP(pxf_axis_taps(&stage->resample), 4)) * (int)sizeof(float);
+    return PXF_ROUND_UP(pxf_axis_taps(&stage->resample), 4) * (int)sizeof(float);
 }
 
 static double inputs_per_output(const pxf_axis *axis)
@@ -76,7 +76,7 @@ static const char *why_cut_resample(const pxf_stage *stage, const pxf_reach *rea
         return "a resize needs its input in memory";
     bool fits = stage->axis ? resample_extent(stage, LEAST_HEIGHT) <= 24
                             : resample_extent(stage, 16 + 4) <= SKEWED_PITCH;
-    if (stage->resample.from < 0 || !fits)
+    if (!fits)
         return "the resize shrinks too much for shared memory";
     return NULL;
 }
@@ -155,8 +155,8 @@ static void suit_block(const pxf_part *part, const pxf_stage *stage, int *x, int
     *x = 4;
     *y = 1;
     if (stage->shape == PXF_SHAPE_GATHER) {
-        *x = stage->method == PXF_NEAREST ? 4 : 1;
-        *y = stage->method == PXF_BILINEAR ? 4 : 1;
+        *x = stage->method == PXF_NEAREST ? 4 : stage->method == PXF_BILINEAR ? 2 : 1;
+        *y = stage->method == PXF_BILINEAR ? 2 : 1;
     } else if (stage->shape == PXF_SHAPE_RESAMPLE) {
         *x = stage->axis == 0 || (!tiled && bytes > 8) ? 1 : 4;
         *y = stage->axis ? 1 + (tiled && pxf_fixed_taps(stage) > 1) : tiled && channels < 4 ? 8 : 4;
@@ -343,7 +343,7 @@ pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_til
     const pxf_phase last = tiling->phases[0];
     if (tiling->phase_count == 1) { /* a gather's tile is squarish, as it may read in any direction */
         if (p.shapes[0] & BIT(GATHER))
-            lay_out_windows(&p, tiling, 32, 32 + 32 * (last.block_x > 1));
+            lay_out_windows(&p, tiling, last.block_x == 2 ? 64 : 32, last.block_x == 4 ? 64 : 32);
         else
             lay_out_windows(&p, tiling, 32 * last.block_x,
                             PXF_PASS_THREADS / 32 * last.block_y *
@@ -360,6 +360,13 @@ pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_til
         width = PXF_PASS_THREADS - 2 * PXF_ROUND_UP(part->stages[first->reader].radius + last.left, 4);
         floats = lay_out_windows(&p, tiling, width, first->block_x * first->block_y);
     } else {
+        bool costly = tiling->phase_count == 2 && part->stages[first->reader].shape == PXF_SHAPE_WINDOW &&
+                      part->stages[first->reader].radius > 1;
+        if (costly) /* small tiles leave less of the card idle at the end */
+        {
+            width = 64;
+            height = 16;
+        }
         do
             floats = lay_out_windows(&p, tiling, width, height);
         while (floats > budget && shrink(&width, &height));

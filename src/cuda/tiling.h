@@ -39,7 +39,7 @@ pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_til
 /* The taps of a RESAMPLE that does not shrink, which its method alone decides; else 0. */
 int pxf_fixed_taps(const pxf_stage *stage);
 
-/* The bytes of a row of its table: see pxf_weights_job. */
+/* The bytes of one position's weights: see pxf_weights_job. */
 int pxf_weights_row_bytes(const pxf_stage *stage);
 
 /* The bytes of the widest pixel that a stage loads, or that a STORE writes. */

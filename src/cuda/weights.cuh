@@ -20,10 +20,9 @@ extern "C" __global__ void weights(const pxf_weights_argument argument)
     const int size = pxf_axis_size(&job.axis), position = blockIdx.x * blockDim.x + threadIdx.x;
     if (position >= size)
         return;
-    char *row =
-        argument.tables + blockIdx.z * argument.item_bytes + job.offset + (long long)position * job.row_bytes;
-    float *weights = (float *)row + 4;
-    int start, count = pxf_axis_row(&job.axis, position, &start, weights, 1, job.row_bytes / 4 - 4);
+    char *table = argument.tables + blockIdx.z * argument.item_bytes + job.offset;
+    float *weights = (float *)(table + (long long)position * job.row_bytes);
+    int start, count = pxf_axis_row(&job.axis, position, &start, weights, 1, job.row_bytes / 4);
     if (job.fixed) {
         const int shift = max(start + job.fixed - job.axis.in_size, 0);
         for (int k = job.fixed - 1; k >= 0; k--)
@@ -31,5 +30,5 @@ extern "C" __global__ void weights(const pxf_weights_argument argument)
         start -= shift;
         count = job.fixed;
     }
-    *(int2 *)row = make_int2(start, count);
+    ((int2 *)(table + (long long)size * job.row_bytes))[position] = make_int2(start, count);
 }

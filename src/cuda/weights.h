@@ -5,8 +5,8 @@
 
 enum { PXF_AXES_A_LAUNCH = 8 };
 
-/* A table has a row for each position: two ints (the first input and the count), two unused, and then the
- * weights, padded with zeros to a multiple of four. */
+/* A table has each position's weights, padded with zeros to a multiple of four, and then each position's
+ * first input and number of inputs, as two ints. */
 typedef struct pxf_weights_job {
     pxf_axis axis;
     int along_y, row_bytes;

@@ -3,6 +3,8 @@
 #include "filters/filter.h"
 #include "filters/resample.h"
 
+#include <stdlib.h>
+
 PXF_FILTER(gaussian, PXF_PLANES, "Gaussian blur",
            PXF_OPTION(sigma, NUMBER, 1, 0, 5000, 0, 1,
                       "Standard deviation in pixels; the radius is ceil(3 sigma)"))
@@ -13,52 +15,66 @@ static int radius_of(double sigma)
     return (int)ceil(3 * sigma * (1 - 1e-7));
 }
 
-/* The kernel ends at `reach`: a tap that straddles it counts for the part inside. */
-static void add_axis(pxf_graph *graph, pxf_grid *grid, int axis, double sigma, double reach, int radius)
+/* The kernel ends at `reach`: a tap that straddles it counts for the part inside. One that is too wide for a
+ * stage is folded: a mirrored row repeats, so distant taps are near ones again. */
+static void add_axis(pxf_graph *graph, pxf_grid *grid, int axis, double sigma, double reach)
 {
+    int last = (int)ceil(reach - 0.5), size = axis ? grid->height : grid->width;
+    int radius = last <= PXF_MAX_SEPARABLE_RADIUS ? last : size - 1;
     pxf_stage stage = {
         .shape = PXF_SHAPE_SEPARABLE, .axis = axis, .radius = radius, .table_size = 2 * radius + 1};
     stage.table = pxf_graph_table(graph, (size_t)stage.table_size);
     if (!stage.table)
         return;
-    double weights[2 * PXF_MAX_SEPARABLE_RADIUS + 1] = {0}, total = 0;
-    for (int d = -radius; d <= radius; d++) {
-        double inside = fmin(fmax(reach + 0.5 - fabs((double)d), 0), 1);
-        total += weights[d + radius] = inside * exp(-d * d / (2 * sigma * sigma));
+    double weights[PXF_MAX_SEPARABLE_RADIUS + 1] = {0}, total = 0;
+    for (int d = -last; d <= last; d++) {
+        double weight = fmin(reach + 0.5 - fabs((double)d), 1) * exp(-(double)d * d / (2 * sigma * sigma));
+        weights[pxf_mirror(d, radius + 1)] += weight;
+        total += weight;
     }
-    for (int i = 0; i < stage.table_size; i++)
-        stage.table[i] = (float)(weights[i] / total);
+    for (int d = -radius; d <= radius; d++)
+        stage.table[d + radius] = (float)(weights[abs(d)] / (d ? 2 * total : total));
     pxf_graph_add(graph, grid, &stage);
 }
 
-/* Shrinks by `step`, blurs and enlarges, with cubic kernels, which leave a smooth curve as it is. The coarse
- * grid reaches past the edges, so that the border is the fine grid's mirror image. */
+/* Resamples with a cubic kernel, which leaves a smooth curve as it is. The first and last samples stay where
+ * they are, so that both grids have the same mirror image. */
+static void stretch(pxf_graph *graph, pxf_grid *grid, const int size[2])
+{
+    const int from[2] = {grid->width, grid->height};
+    pxf_regrid regrid = {.span = {size[0], size[1]}, .method = PXF_BICUBIC, .border = PXF_BORDER_MIRROR};
+    for (int a = 0; a < 2; a++) {
+        double step = size[a] > 1 ? (from[a] - 1.0) / (size[a] - 1) : 1;
+        regrid.from[a] = (1 - step) / 2;
+        regrid.length[a] = step * size[a];
+    }
+    pxf_visit_regrid(graph, grid, &regrid);
+}
+
+/* Shrinks until the kernel is narrow or the picture is tiny, blurs, and enlarges. */
 static void blur_coarsely(pxf_graph *graph, pxf_grid *grid, const double sigma[2])
 {
-    enum { RADIUS = 19, MARGIN = RADIUS + 2 };
-    const pxf_grid whole = *grid;
-    int size[2] = {grid->width, grid->height}, step[2];
-    pxf_regrid down = {.method = PXF_BICUBIC, .border = PXF_BORDER_MIRROR},
-               up = {.method = PXF_BICUBIC, .border = PXF_BORDER_MIRROR};
+    enum { RADIUS = 19, MOST_SHRINK = 8 }; /* in several steps, each has enough outputs to share out */
+    const int size[2] = {grid->width, grid->height};
+    int coarse[2];
     for (int a = 0; a < 2; a++) {
-        step[a] = (int)ceil((radius_of(sigma[a]) + 0.5) / (RADIUS + 0.5));
-        down.span[a] = PXF_DIVIDE_UP(size[a], step[a]) + 2 * MARGIN;
-        down.from[a] = -MARGIN * step[a];
-        down.length[a] = (double)down.span[a] * step[a];
-        up.span[a] = size[a];
-        up.from[a] = MARGIN;
-        up.length[a] = (double)size[a] / step[a];
+        int step = PXF_DIVIDE_UP(radius_of(sigma[a]), RADIUS);
+        coarse[a] =
+            PXF_MAX(PXF_DIVIDE_UP(size[a] - 1, step), PXF_MIN(size[a] - 1, PXF_MAX_SEPARABLE_RADIUS)) + 1;
     }
-    pxf_grid plain = whole;
+    pxf_grid plain = *grid;
     plain.sub_x = plain.sub_y = 1;
     plain.site_x = plain.site_y = 0;
     plain.field = 0;
-    pxf_visit_regrid(graph, &plain, &down);
+    while (graph->status == PXF_OK && (plain.width > coarse[0] || plain.height > coarse[1]))
+        stretch(graph, &plain,
+                (int[]){PXF_MAX(coarse[0], PXF_DIVIDE_UP(plain.width - 1, MOST_SHRINK) + 1),
+                        PXF_MAX(coarse[1], PXF_DIVIDE_UP(plain.height - 1, MOST_SHRINK) + 1)});
     for (int a = 1; a >= 0; a--) {
-        double reach = (radius_of(sigma[a]) + 0.5) / step[a];
-        add_axis(graph, &plain, a, sigma[a] / step[a], reach, (int)ceil(reach - 0.5));
+        double step = size[a] > 1 ? (size[a] - 1.0) / (coarse[a] - 1) : 1;
+        add_axis(graph, &plain, a, sigma[a] / step, (radius_of(sigma[a]) + 0.5) / step);
     }
-    pxf_visit_regrid(graph, &plain, &up);
+    stretch(graph, &plain, size);
     for (int c = 0; c < grid->channels; c++)
         grid->values[c] = plain.values[c];
 }
@@ -74,7 +90,7 @@ static void blur(pxf_graph *graph, pxf_grid *grid, const void *data)
         return;
     }
     for (int axis = 1; axis >= 0; axis--)
-        add_axis(graph, grid, axis, sigma[axis], INFINITY, radius_of(sigma[axis]));
+        add_axis(graph, grid, axis, sigma[axis], radius_of(sigma[axis]) + 0.5);
 }
 
 void pxf_frame_gaussian(pxf_graph *graph, pxf_frame *frame, double sigma)

@@ -142,7 +142,7 @@ PXF_FN void pxf_axis_add(const pxf_axis *a, pxf_axis_span s, float share, int st
 
 /* Output `position` is the sum of weights[k * stride] times input `*start + k`, for k below the count that is
  * returned, and all of those are inside the input. The weights from there to `taps`, which is at least
- * pxf_axis_taps(), are zero. Unless the border is mirrored, starts and ends never go down along the axis. */
+ * pxf_axis_taps(), are zero. Starts and ends never go down along the axis. */
 PXF_FN int pxf_axis_row(const pxf_axis *a, int position, int *start, float *weights, int stride, int taps)
 {
     int sample = position;
