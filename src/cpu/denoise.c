@@ -31,10 +31,17 @@ typedef struct surveying {
 static float read_block(const denoise_run *run, int first, int count, int x, int y, float levels[3][64],
                         float *clipped)
 {
-    for (int i = 0; i < 8; i++) {
-        float *const rows[3] = {levels[0] + 8 * i, levels[1] + 8 * i, levels[2] + 8 * i};
-        pxf_cpu_read_row(run->cpu, run->pass->in + first, count, run->buffers, x, y + i, 8, rows);
-    }
+    /* Whole vectors are read much faster than parts of one. */
+    const pxf_channel *channels = run->pass->in + first;
+    const int span = PXF_MIN(channels->width, PXF_CPU_BLOCK), start = PXF_MIN(x, channels->width - span);
+    float wide[8][3][PXF_CPU_BLOCK];
+    for (int i = 0; i < 8; i++)
+        pxf_cpu_read_row(run->cpu, channels, count, run->buffers, start, y + i, span,
+                         (float *[]){wide[i][0], wide[i][1], wide[i][2]});
+    for (int c = 0; c < count; c++)
+        for (int i = 0; i < 8; i++)
+            memcpy(levels[c] + 8 * i, wide[i][c] + x - start, 8 * sizeof(float));
+
     float sums[8] = {0}, sum = 0;
     int clips = 0;
     for (int c = 0; c < count; c++) {

@@ -14,10 +14,12 @@ enum { STRENGTH, SIGMA };      /* the stage's params */
 enum { FAMILY };               /* its constants */
 enum { SMALLEST_MOVING = 32 }; /* pixels each way; see denoise_motion.h */
 
+_Static_assert(DENOISE_MOST_FRAMES == 2 * PXF_MAX_FRAMES + 1, "device code cannot see plan.h");
+
 static pxf_status build(const pxf_call *call, pxf_frame *frame)
 {
     const denoise_options *options = call->options;
-    pxf_frame frames[2 * PXF_MAX_FRAMES + 1] = {*frame};
+    pxf_frame frames[DENOISE_MOST_FRAMES] = {*frame};
     int count = 1;
     for (int distance = 1; distance <= (int)options->frames; distance++) {
         count += call->neighbour(call, -distance, &frames[count]);

@@ -19,6 +19,7 @@ enum {
     DENOISE_FEATURES = 16,
     DENOISE_COARSE = 3, /* added to a colour's index, for its plane of cell means */
     DENOISE_PLANES = 6,
+    DENOISE_MOST_FRAMES = 15,
     DENOISE_PATCH = 16, /* the side of the squares that move as one */
 };
 
@@ -50,7 +51,9 @@ typedef struct denoise_rule {
 typedef struct denoise_state {
     float sigma[4];     /* for pxf_chain_noise() */
     float overshoot[6]; /* for each channel, how far a clipped sample lay below black, and above white */
-    int started, unused;
+    int started;
+    /* For each frame of this run: sixteenths of patches that have noise of their own, and that match. */
+    int fresh[DENOISE_MOST_FRAMES], trusted[DENOISE_MOST_FRAMES];
     denoise_rule rule[DENOISE_PLANES];
     denoise_noise noise[3];
 } denoise_state;

@@ -1,8 +1,7 @@
 /* denoise: averaging a frame with its neighbours, before the blocks are filtered.
  *
  * Track: find where each patch of luma went. Merge: average each cell with those it went to, as far as they
- * differ by noise alone, and note how much of the noise is left. Windows are kept inside the planes, so every
- * plane must be at least 8 samples each way, the cell means of luma included.
+ * differ by noise alone, and note how much of the noise is left. Windows are kept inside the planes, so a frame must be at least 32 pixels each way.
  */
 #pragma once
 
@@ -40,16 +39,28 @@ PXF_FN const float *denoise_moved(const denoise_job *job, denoise_window window,
     return moved.x == window.x + dx && moved.y == window.y + dy ? row + moved.x : 0;
 }
 
+/* A length in luma, in the samples of a colour. */
+PXF_FN int denoise_in_plane(int length, int color, int chroma_shift)
+{
+    return color && chroma_shift ? length / 2 : length;
+}
+
+PXF_FN float denoise_total(const float *values, int count)
+{
+    float sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += values[i];
+    return sum;
+}
+
 /* The mean squared difference between two squares. */
 PXF_FN float denoise_distance(const float *a, const float *b, long long pitch, int side)
 {
-    float columns[DENOISE_PATCH] = {0}, sum = 0;
+    float columns[DENOISE_PATCH] = {0};
     for (int y = 0; y < side; y++, a += pitch, b += pitch)
         for (int x = 0; x < side; x++)
             columns[x] += (a[x] - b[x]) * (a[x] - b[x]);
-    for (int x = 0; x < side; x++)
-        sum += columns[x];
-    return sum / (float)(side * side);
+    return denoise_total(columns, side) / (float)(side * side);
 }
 
 /* The best move within `reach` of `from`, with its distance in place of the trust. Any move but `from` costs
@@ -84,6 +95,28 @@ PXF_FN denoise_motion *denoise_motion_of(const denoise_job *job, int frame, int 
     return job->motions + ((long long)(frame - 1) * job->patch_rows + row) * job->patch_columns + column;
 }
 
+/* Leaves 16 costs for each colour, which add up to the difference between the means of the patch and of where
+ * it went, in sigmas. That shows a change of colour that is far too slight to see sample by sample. */
+PXF_FN void denoise_compare_means(const denoise_job *job, int frame, int column, int row, denoise_motion motion,
+                                  denoise_tracking *team)
+{
+    DENOISE_SHARE_OUT (i, job->colors * DENOISE_PATCH) {
+        const int color = i / DENOISE_PATCH;
+        const int x = denoise_in_plane(DENOISE_PATCH * column + 8, color, job->chroma_x);
+        const int y = denoise_in_plane(DENOISE_PATCH * row + 8, color, job->chroma_y);
+        const denoise_window window = denoise_window_at(job, color, DENOISE_PATCH, x - 8, y - 8);
+        const float *here = denoise_moved(job, window, 0, 0, 0);
+        const float *there = denoise_moved(job, window, frame, denoise_in_plane(motion.x, color, job->chroma_x),
+                                           denoise_in_plane(motion.y, color, job->chroma_y));
+        float sum = 0;
+        for (long long k = 0, at = i % DENOISE_PATCH; there && k < DENOISE_PATCH; k++, at += job->plane[color].pitch)
+            sum += here[at] - there[at];
+        const float variance = denoise_curve_at(job, color, x / 4, y / 4, 0) * job->state->noise[color].low_shape;
+        team->cost[i] = sum / (DENOISE_PATCH * pxf_sqrt(2 * variance));
+    }
+    DENOISE_MEET();
+}
+
 /* Finds the motion of one patch into one neighbour. */
 PXF_FN void denoise_track(const denoise_job *job, int frame, int column, int row, denoise_tracking *team)
 {
@@ -101,12 +134,29 @@ PXF_FN void denoise_track(const denoise_job *job, int frame, int column, int row
         denoise_window_at(job, 0, DENOISE_PATCH, DENOISE_PATCH * column, DENOISE_PATCH * row);
     motion = denoise_search(job, patch, frame, motion, DENOISE_NEAR, 0.15f * expected, team);
 
+    denoise_compare_means(job, frame, column, row, motion, team);
+
     /* A patch that differs too much shows something else. One that differs too little has the same noise, as
      * where a codec or a change of rate repeats a frame, and averaging would remove none. */
-    const float ratio = motion.trust / expected;
-    motion.trust = denoise_ramp(ratio, 3, 1.5f) * denoise_ramp(ratio, 0.25f, 0.65f);
-    DENOISE_SHARE_OUT(once, 1)
-    *denoise_motion_of(job, frame, column, row) = motion;
+    DENOISE_SHARE_OUT (once, 1) {
+        const float ratio = motion.trust / expected, fresh = denoise_ramp(ratio, 0.25f, 0.65f);
+        float offset = 0;
+        for (int color = 0; color < job->colors; color++) {
+            const float sum = denoise_total(team->cost + color * DENOISE_PATCH, DENOISE_PATCH);
+            offset = pxf_max(offset, sum * sum);
+        }
+        motion.trust = fresh * denoise_ramp(ratio, 3, 1.5f) * denoise_ramp(offset, 16, 6);
+        *denoise_motion_of(job, frame, column, row) = motion;
+        DENOISE_ADD(job->state->fresh[frame], (int)(16 * fresh + 0.5f));
+        DENOISE_ADD(job->state->trusted[frame], (int)(16 * motion.trust + 0.5f));
+    }
+    DENOISE_MEET();
+}
+
+/* Beyond a cut, the few patches that match do so by chance. */
+PXF_FN float denoise_same_scene(const denoise_state *state, int frame)
+{
+    return denoise_ramp((float)state->trusted[frame] / (float)(state->fresh[frame] + 1), 0.12f, 0.25f);
 }
 
 /* How far two 8x8 squares differ by noise alone: sample by sample, and in the means of their quarters. */
@@ -147,11 +197,10 @@ PXF_FN void denoise_merge(const denoise_job *job, int color, int column, int row
         const denoise_motion motion =
             *denoise_motion_of(job, frame, (column << shift_x) / 4, (row << shift_y) / 4);
         const float *there =
-            denoise_moved(job, window, frame, motion.x / (1 << shift_x), motion.y / (1 << shift_y));
+            denoise_moved(job, window, frame, denoise_in_plane(motion.x, color, shift_x), denoise_in_plane(motion.y, color, shift_y));
         if (!there || motion.trust == 0)
             continue;
-        const float weight =
-            motion.trust * denoise_likeness(here, there, pitch, &job->state->noise[color], curve);
+        const float weight = motion.trust * denoise_same_scene(job->state, frame) * denoise_likeness(here, there, pitch, &job->state->noise[color], curve);
         DENOISE_UNROLLED(i, 16)
         sums[i] += weight * there[cell + i / 4 * pitch + i % 4];
         total += weight;
