@@ -52,7 +52,7 @@ def grain(random: np.random.Generator, shape: tuple[int, ...], across: float = 0
     noise: Picture = random.standard_normal(shape, np.float32)
     if across:
         noise = cv2.GaussianBlur(noise, (0, 0), across, sigmaY=down).reshape(shape)
-        noise /= noise.std()
+        noise = noise / noise.std()
     return noise
 
 

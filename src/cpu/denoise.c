@@ -77,7 +77,7 @@ static void read_probe(const denoise_run *run, int first, int probe, int lane, s
 
 static void record_probes(const denoise_job *job, int color, int probe, int count, const surveying *own)
 {
-    pxf_vf block[64], bands[DENOISE_BANDS];
+    pxf_vf block[64], bands[DENOISE_BANDS + 1];
     for (int i = 0; i < 64; i++) {
         float samples[PXF_LANES];
         PXF_EACH_LANE (lane)
@@ -86,10 +86,10 @@ static void record_probes(const denoise_job *job, int color, int probe, int coun
                                      : own->blocks[0][i][lane];
         block[i] = pxf_vload(samples);
     }
-    denoise_band_energies(block, bands);
+    denoise_measure(block, bands);
     for (int lane = 0; lane < count; lane++) {
-        float energies[DENOISE_BANDS];
-        for (int band = 0; band < DENOISE_BANDS; band++)
+        float energies[DENOISE_BANDS + 1];
+        for (int band = 0; band <= DENOISE_BANDS; band++)
             energies[band] = bands[band][lane];
         denoise_record(job, color, probe + lane, energies, own->clipped[lane], own->level[lane]);
     }
@@ -226,8 +226,7 @@ static void read_cleaned(const denoise_job *job, const area *at, int color, int 
 
     const float *row = denoise_row(job, job->result, color, y) + at->x;
     for (long x = 0; x < count; x++)
-        DENOISE_UNROLLED(i, 4)
-        {
+        DENOISE_UNROLLED (i, 4) {
             int left, right;
             const float across = denoise_between_cells(4 + i, 3, &left, &right);
             cleaned[4 * x + i] = row[4 * x + i] + pxf_mix(cells[x + left], cells[x + right], across);

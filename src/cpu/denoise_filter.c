@@ -53,14 +53,13 @@ static tile find_tile(const denoise_job *job, int64_t index)
 PXF_FN void reorder(pxf_vf v[8], bool to_phases)
 {
     const pxf_vi zipped = PXF_IOTA / 2 + PXF_IOTA % 2 * PXF_LANES;
-    DENOISE_UNROLLED(round, 3)
-    {
+    DENOISE_UNROLLED (round, 3) {
         pxf_vf next[8];
-        DENOISE_UNROLLED(i, 8)
-        next[i] = to_phases ? pxf_vpick2(v[i % 4 * 2], v[i % 4 * 2 + 1], 2 * PXF_IOTA + i / 4)
-                            : pxf_vpick2(v[i / 2], v[i / 2 + 4], zipped + i % 2 * (PXF_LANES / 2));
-        DENOISE_UNROLLED(i, 8)
-        v[i] = next[i];
+        DENOISE_UNROLLED (i, 8)
+            next[i] = to_phases ? pxf_vpick2(v[i % 4 * 2], v[i % 4 * 2 + 1], 2 * PXF_IOTA + i / 4)
+                                : pxf_vpick2(v[i / 2], v[i / 2 + 4], zipped + i % 2 * (PXF_LANES / 2));
+        DENOISE_UNROLLED (i, 8)
+            v[i] = next[i];
     }
 }
 
@@ -82,11 +81,11 @@ static void load_row(const denoise_job *job, const tile *at, int y, ring *rows)
     }
     for (int square = 0; square < at->squares; square += PXF_LANES) {
         pxf_vf v[8];
-        DENOISE_UNROLLED(i, 8)
-        v[i] = pxf_vload(row + 8 * square + i * PXF_LANES);
+        DENOISE_UNROLLED (i, 8)
+            v[i] = pxf_vload(row + 8 * square + i * PXF_LANES);
         reorder(v, true);
-        DENOISE_UNROLLED(i, 8)
-        pxf_vstore(&rows->samples[y & 15][i][square], v[i]);
+        DENOISE_UNROLLED (i, 8)
+            pxf_vstore(&rows->samples[y & 15][i][square], v[i]);
     }
     for (int i = 0; i < 8; i++)
         rows->samples[y & 15][i][at->squares] = row[8 * at->squares + i];
@@ -97,12 +96,12 @@ static void store_row(const denoise_job *job, const tile *at, int y, ring *rows)
 {
     for (int square = 0; square < at->squares; square += PXF_LANES) {
         pxf_vf v[8];
-        DENOISE_UNROLLED(i, 8)
-        v[i] = denoise_filtered(at->plane, pxf_vload(&rows->samples[y & 15][i][square]),
-                                pxf_vload(&rows->sums[y & 15][i][square]));
+        DENOISE_UNROLLED (i, 8)
+            v[i] = denoise_filtered(at->plane, pxf_vload(&rows->samples[y & 15][i][square]),
+                                    pxf_vload(&rows->sums[y & 15][i][square]));
         reorder(v, false);
-        DENOISE_UNROLLED(i, 8)
-        pxf_vstore(rows->row + 8 * square + i * PXF_LANES, v[i]);
+        DENOISE_UNROLLED (i, 8)
+            pxf_vstore(rows->row + 8 * square + i * PXF_LANES, v[i]);
     }
     const int x = at->left + 8, count = PXF_MIN(TILE_WIDTH, job->plane[at->plane].width - x);
     memcpy(denoise_row(job, job->result, at->plane, y) + x, rows->row + 8, count * sizeof(float));
@@ -113,21 +112,19 @@ static void filter_blocks(const denoise_rule *rule, pxf_vf calm, int top, int sq
 {
     const int first = top + denoise_first_row(phase);
     pxf_vf block[64], sums[8];
-    DENOISE_EACH(column, 8)
-    {
+    DENOISE_EACH (column, 8) {
         const int x = phase + column;
-        DENOISE_UNROLLED(i, 8)
-        block[8 * i + column] = pxf_vload(&rows->samples[(first + i) & 15][x & 7][square + (x >> 3)]);
+        DENOISE_UNROLLED (i, 8)
+            block[8 * i + column] = pxf_vload(&rows->samples[(first + i) & 15][x & 7][square + (x >> 3)]);
     }
     denoise_block(rule, calm, block);
-    DENOISE_EACH(column, 8)
-    {
+    DENOISE_EACH (column, 8) {
         const int x = phase + column;
-        DENOISE_UNROLLED(i, 8)
-        sums[i] = pxf_vload(&rows->sums[(first + i) & 15][x & 7][square + (x >> 3)]);
+        DENOISE_UNROLLED (i, 8)
+            sums[i] = pxf_vload(&rows->sums[(first + i) & 15][x & 7][square + (x >> 3)]);
         denoise_finish_column(block, column, sums);
-        DENOISE_UNROLLED(i, 8)
-        pxf_vstore(&rows->sums[(first + i) & 15][x & 7][square + (x >> 3)], sums[i]);
+        DENOISE_UNROLLED (i, 8)
+            pxf_vstore(&rows->sums[(first + i) & 15][x & 7][square + (x >> 3)], sums[i]);
     }
 }
 

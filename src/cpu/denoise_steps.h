@@ -8,6 +8,7 @@
 typedef pxf_vf denoise_lanes;
 #define denoise_splat pxf_vsplat
 #define denoise_fma pxf_vfma
+#define denoise_abs(x) pxf_vmax(x, -(x))
 #define denoise_reciprocal(x) (1 / (x))
 #define denoise_clamp(x, high) pxf_vmin(pxf_vmax(x, pxf_vsplat(0)), pxf_vsplat(high))
 

@@ -109,8 +109,8 @@ static pxf_status launch_all(launcher *self)
     const denoise_job *job = &planes->job;
     if (job->sigma < 0) {
         denoise_pictures pictures = pictures_of(self, 0);
-        PXF_TRY(launch(self, "survey", &pictures, DENOISE_PROBES / DENOISE_SURVEY_THREADS, job->colors,
-                       DENOISE_SURVEY_THREADS));
+        PXF_TRY(launch(self, "survey", &pictures, DENOISE_PROBES / DENOISE_SURVEYED, job->colors,
+                       8 * DENOISE_SURVEYED));
         PXF_TRY(launch(self, "fit", planes, DENOISE_KNOTS, job->colors, DENOISE_FIT_THREADS));
     }
     PXF_TRY(launch(self, "settle", planes, 1, 1, DENOISE_SETTLE_THREADS));

@@ -6,7 +6,7 @@
 
 enum {
     DENOISE_THREADS = 128, /* in a block of every kernel but those that follow */
-    DENOISE_SURVEY_THREADS = 64,
+    DENOISE_SURVEYED = 32, /* probes that a block of the survey takes, with eight threads each */
     DENOISE_FIT_THREADS = 1024,
     DENOISE_SETTLE_THREADS = 384,
     DENOISE_TRACK_THREADS = 96,

@@ -5,7 +5,7 @@
  * noise, and says which share of each is noise. tools/denoise/train_block.py fits it.
  *
  * A `denoise_lanes` is a float. A schedule that works on several blocks at once defines DENOISE_LANES, makes
- * that type a vector, and supplies the four functions below.
+ * that type a vector, and supplies the five functions below.
  */
 #pragma once
 
@@ -21,6 +21,10 @@ PXF_FN float denoise_splat(float x)
 PXF_FN float denoise_fma(float a, float b, float c)
 {
     return pxf_fma(a, b, c);
+}
+PXF_FN float denoise_abs(float x)
+{
+    return pxf_abs(x);
 }
 PXF_FN float denoise_reciprocal(float x)
 {
@@ -76,8 +80,7 @@ PXF_FN void denoise_rotate(denoise_lanes x[6])
 PXF_FN void denoise_forward(denoise_lanes *x, int step)
 {
     denoise_lanes sum[4], turned[6];
-    DENOISE_UNROLLED(i, 4)
-    {
+    DENOISE_UNROLLED (i, 4) {
         sum[i] = x[i * step] + x[(7 - i) * step];
         turned[2 + i] = x[i * step] - x[(7 - i) * step];
     }
@@ -89,8 +92,8 @@ PXF_FN void denoise_forward(denoise_lanes *x, int step)
     x[4 * step] = outer - inner;
     x[2 * step] = turned[0];
     x[6 * step] = turned[1];
-    DENOISE_UNROLLED(i, 4)
-    x[(2 * i + 1) * step] = turned[2 + i];
+    DENOISE_UNROLLED (i, 4)
+        x[(2 * i + 1) * step] = turned[2 + i];
 }
 
 /* Eight times the inverse. */
@@ -100,8 +103,7 @@ PXF_FN void denoise_inverse(denoise_lanes *x, int step)
     denoise_lanes turned[6] = {x[2 * step], x[6 * step], x[step], x[3 * step], x[5 * step], x[7 * step]};
     const denoise_lanes level[2] = {x[0] + x[4 * step], x[0] - x[4 * step]};
     denoise_rotate(turned);
-    DENOISE_UNROLLED(i, 4)
-    {
+    DENOISE_UNROLLED (i, 4) {
         const int half = i < 2 ? i : 3 - i;
         const denoise_lanes even = denoise_madd(turned[half], i < 2 ? even_scale : -even_scale, level[half]);
         x[i * step] = denoise_madd(turned[2 + i], odd_scale, even);
@@ -111,22 +113,37 @@ PXF_FN void denoise_inverse(denoise_lanes *x, int step)
 
 PXF_FN void denoise_transform(denoise_lanes block[64])
 {
-    DENOISE_EACH(row, 8)
-    denoise_forward(block + 8 * row, 1);
-    DENOISE_EACH(column, 8)
-    denoise_forward(block + column, 8);
+    DENOISE_EACH (row, 8)
+        denoise_forward(block + 8 * row, 1);
+    DENOISE_EACH (column, 8)
+        denoise_forward(block + column, 8);
 }
 
-/* The mean energy of the coefficients in each band, leaving out the block's mean. Spoils the block. */
-PXF_FN void denoise_band_energies(denoise_lanes block[64], denoise_lanes bands[DENOISE_BANDS])
+/* How alike in size the differences between neighbours are, along one axis: 2 / pi for noise, and less for
+ * edges and print. */
+PXF_FN denoise_lanes denoise_evenness(const denoise_lanes block[64], int along, int across)
 {
+    denoise_lanes sizes = denoise_splat(0), squares = denoise_splat(0);
+    DENOISE_EACH (line, 8)
+        DENOISE_UNROLLED (i, 7) {
+            const denoise_lanes step =
+                block[line * across + (i + 1) * along] - block[line * across + i * along];
+            sizes += denoise_abs(step);
+            squares = denoise_fma(step, step, squares);
+        }
+    return sizes * sizes * denoise_reciprocal(squares * 56 + 5e-4f);
+}
+
+/* The mean energy of the coefficients in each band, leaving out the block's mean, and then the block's
+ * evenness. Spoils the block. */
+PXF_FN void denoise_measure(denoise_lanes block[64], denoise_lanes bands[DENOISE_BANDS + 1])
+{
+    bands[DENOISE_EVENNESS] = (denoise_evenness(block, 1, 8) + denoise_evenness(block, 8, 1)) / 2;
     denoise_transform(block);
     block[0] = denoise_splat(0);
-    DENOISE_EACH(band, DENOISE_BANDS)
-    {
+    DENOISE_EACH (band, DENOISE_BANDS) {
         bands[band] = denoise_splat(0);
-        DENOISE_UNROLLED(i, 4)
-        {
+        DENOISE_UNROLLED (i, 4) {
             const int row = band / 4 * 2 + i / 2, column = band % 4 * 2 + i % 2;
             const float scale = denoise_energy_scale(row) * denoise_energy_scale(column) / (band ? 4 : 3);
             bands[band] = denoise_madd(block[8 * row + column] * block[8 * row + column], scale, bands[band]);
@@ -139,16 +156,16 @@ PXF_FN void denoise_features(const denoise_rule *rule, const denoise_lanes quiet
                              denoise_lanes features[DENOISE_FEATURES])
 {
     DENOISE_WEIGHTS weights[64 * DENOISE_FEATURES] = {DENOISE_FEATURE};
-    DENOISE_EACH(group, DENOISE_FEATURES / 8)
-    {
+    DENOISE_EACH (group, DENOISE_FEATURES / 8) {
         denoise_lanes sums[8];
-        DENOISE_UNROLLED(i, 8)
-        sums[i] = denoise_splat(rule->feature_bias[8 * group + i]);
-        DENOISE_EACH(k, 63)
-        DENOISE_UNROLLED(i, 8)
-        sums[i] = denoise_madd(quiet[k + 1], weights[(k + 1) * DENOISE_FEATURES + 8 * group + i], sums[i]);
-        DENOISE_UNROLLED(i, 8)
-        features[8 * group + i] = denoise_clamp(sums[i], 1e30f);
+        DENOISE_UNROLLED (i, 8)
+            sums[i] = denoise_splat(rule->feature_bias[8 * group + i]);
+        DENOISE_EACH (k, 63)
+            DENOISE_UNROLLED (i, 8)
+                sums[i] =
+                    denoise_madd(quiet[k + 1], weights[(k + 1) * DENOISE_FEATURES + 8 * group + i], sums[i]);
+        DENOISE_UNROLLED (i, 8)
+            features[8 * group + i] = denoise_clamp(sums[i], 1e30f);
     }
 }
 
@@ -164,25 +181,24 @@ PXF_FN void denoise_block(const denoise_rule *rule, denoise_lanes calm, denoise_
     /* A coefficient is quiet, near 1, if it is lost in the noise. Far above the noise this falls as its
      * inverse square, and so does the share that is removed, whatever the weights. */
     denoise_transform(block);
-    DENOISE_EACH(k, 64)
-    quiet[k] =
-        denoise_reciprocal(denoise_fma(block[k] * block[k], calm * rule->sensitivity[k], denoise_splat(1)));
+    DENOISE_EACH (k, 64)
+        quiet[k] = denoise_reciprocal(
+            denoise_fma(block[k] * block[k], calm * rule->sensitivity[k], denoise_splat(1)));
     denoise_features(rule, quiet, features);
 
-    DENOISE_EACH(row, 8)
-    {
+    DENOISE_EACH (row, 8) {
         denoise_lanes noise[8];
-        DENOISE_UNROLLED(i, 8)
-        noise[i] = denoise_madd(quiet[8 * row + i], own[8 * row + i], denoise_splat(bias[8 * row + i]));
-        DENOISE_EACH(j, DENOISE_FEATURES)
-        DENOISE_UNROLLED(i, 8)
-        noise[i] = denoise_madd(features[j], weights[(8 * row + i) * DENOISE_FEATURES + j], noise[i]);
-        DENOISE_UNROLLED(i, 8)
-        noise[i] = block[8 * row + i] * denoise_clamp(noise[i] * quiet[8 * row + i], 1);
+        DENOISE_UNROLLED (i, 8)
+            noise[i] = denoise_madd(quiet[8 * row + i], own[8 * row + i], denoise_splat(bias[8 * row + i]));
+        DENOISE_EACH (j, DENOISE_FEATURES)
+            DENOISE_UNROLLED (i, 8)
+                noise[i] = denoise_madd(features[j], weights[(8 * row + i) * DENOISE_FEATURES + j], noise[i]);
+        DENOISE_UNROLLED (i, 8)
+            noise[i] = block[8 * row + i] * denoise_clamp(noise[i] * quiet[8 * row + i], 1);
         noise[0] = row ? noise[0] : denoise_splat(0);
         denoise_inverse(noise, 1);
-        DENOISE_UNROLLED(i, 8)
-        block[8 * row + i] = noise[i];
+        DENOISE_UNROLLED (i, 8)
+            block[8 * row + i] = noise[i];
     }
 }
 
@@ -191,8 +207,8 @@ PXF_FN void denoise_finish_column(denoise_lanes block[64], int column, denoise_l
 {
     DENOISE_WEIGHTS window[64] = {DENOISE_WINDOW};
     denoise_inverse(block + column, 8);
-    DENOISE_UNROLLED(row, 8)
-    sums[row] = denoise_madd(block[8 * row + column], window[8 * row + column], sums[row]);
+    DENOISE_UNROLLED (row, 8)
+        sums[row] = denoise_madd(block[8 * row + column], window[8 * row + column], sums[row]);
 }
 
 /* The window has a mean of 1, and so the sums are this many times the noise. */

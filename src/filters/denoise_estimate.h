@@ -1,7 +1,7 @@
 /* denoise: estimating the noise, by frequency and by brightness.
  *
  * Survey: measure the spectrum of some blocks, the probes. Fit: near each of nine brightnesses, compare the
- * calmest tenth of the probes with the next quarter. Noise is the same in both, and texture is not; a small
+ * calmest probes with busier ones. Noise is the same in both, and texture is not; a small
  * learnt rule turns the comparison into a spectrum, and says how far to trust it. Settle: join the nine, and
  * blend with the frames before. tools/denoise/train_estimate.py fits the rule, and must change with this
  * file.
@@ -13,13 +13,15 @@
 #include "filters/denoise_sample.h"
 
 enum {
-    DENOISE_CLUES = 2 * DENOISE_BANDS + 6,
-    DENOISE_HIDDEN = 32,
+    DENOISE_GROUPS = 3, /* of probes, from the calmest up */
+    DENOISE_CLUES = DENOISE_GROUPS * (DENOISE_BANDS + 1) + 9,
+    DENOISE_HIDDEN = 48,
     DENOISE_VERDICTS = DENOISE_BANDS + 2,
-    DENOISE_BIN_GROUPS = 20, /* of 16 bins, each an eighth of an octave of energy */
-    DENOISE_BINS = 16 * DENOISE_BIN_GROUPS,
-    DENOISE_LOG_SILENCE = -14, /* below this energy a block is constant */
-    DENOISE_ONE = 1 << 18,     /* in sums over probes */
+    DENOISE_BIN_RUNS = 20, /* of 16 bins, each an eighth of an octave of energy */
+    DENOISE_BINS = 16 * DENOISE_BIN_RUNS,
+    DENOISE_LOG_SILENCE = -14,               /* below this energy a block is constant */
+    DENOISE_COPIES = DENOISE_TEAMS ? 33 : 1, /* of each sum, so that threads seldom add to the same */
+    DENOISE_ONE = 1 << 18,                   /* in sums over probes */
 };
 
 DENOISE_TABLE denoise_clue[] = {DENOISE_CLUE};
@@ -61,33 +63,35 @@ PXF_FN float *denoise_probe_field(const denoise_job *job, int color, int field)
     return job->probes + (color * DENOISE_PROBE_FIELDS + field) * DENOISE_PROBES;
 }
 
-/* Stores a probe, given its mean brightness and the share of its samples that are clipped. */
-PXF_FN void denoise_record(const denoise_job *job, int color, int probe, const float bands[DENOISE_BANDS],
+/* Stores a probe, given what denoise_measure() found, its mean brightness and the share of its samples that
+ * are clipped. */
+PXF_FN void denoise_record(const denoise_job *job, int color, int probe, const float bands[DENOISE_BANDS + 1],
                            float clipped, float level)
 {
     /* The lowest band counts for less, since gentle slopes are good places to measure. */
     float energy = 0.25f * bands[0] + 1e-9f;
-    DENOISE_UNROLLED(band, DENOISE_BANDS - 1)
-    energy += bands[band + 1];
+    DENOISE_UNROLLED (band, DENOISE_BANDS - 1)
+        energy += bands[band + 1];
     const float scale = pxf_reciprocal(energy);
-    DENOISE_UNROLLED(band, DENOISE_BANDS)
-    denoise_probe_field(job, color, band)[probe] = bands[band] * scale;
+    DENOISE_UNROLLED (band, DENOISE_BANDS)
+        denoise_probe_field(job, color, band)[probe] = bands[band] * scale;
 
     /* The share of Gaussian noise's variance that survives so much clipping. */
     const float kept = pxf_max(1 - 1.6f * clipped + 0.56f * clipped * clipped, 0.3f);
     denoise_probe_field(job, color, DENOISE_ENERGY)[probe] = pxf_log2(energy / kept);
+    denoise_probe_field(job, color, DENOISE_EVENNESS)[probe] = bands[DENOISE_EVENNESS];
     denoise_probe_field(job, color, DENOISE_CLIPPED)[probe] = clipped;
     denoise_probe_field(job, color, DENOISE_LEVEL)[probe] = pxf_clamp(level, 0, 255) / 32;
 }
 
 /* ---- Fit ---- */
 
-enum { DENOISE_CALM, DENOISE_BUSY, DENOISE_GROUP_WEIGHT = DENOISE_LEVEL };
+enum { DENOISE_GROUP_WEIGHT = DENOISE_LEVEL }; /* takes that field's place in the sums */
 
 /* What a team shares while it fits one knot. */
 typedef struct denoise_fitting {
-    int bins[DENOISE_BINS], groups[DENOISE_BIN_GROUPS], near, count;
-    int sums[2][DENOISE_PROBE_FIELDS];
+    int bins[DENOISE_BINS], runs[DENOISE_BIN_RUNS], near, count;
+    int sums[DENOISE_GROUPS][DENOISE_PROBE_FIELDS][DENOISE_COPIES]; /* in the end, all is in the first copy */
     float rank[DENOISE_BINS], measured[DENOISE_BANDS], clues[DENOISE_CLUES], hidden[DENOISE_HIDDEN];
 } denoise_fitting;
 
@@ -118,8 +122,7 @@ PXF_FN denoise_vote denoise_vote_of(const denoise_job *job, int color, int knot,
 PXF_FN void denoise_rank(const denoise_job *job, int color, int knot, denoise_fitting *team)
 {
     int near = 0, count = 0;
-    DENOISE_SHARE_OUT(probe, denoise_probe_count(job, color))
-    {
+    DENOISE_SHARE_OUT (probe, denoise_probe_count(job, color)) {
         const denoise_vote vote = denoise_vote_of(job, color, knot, probe);
         near += denoise_fixed(vote.near);
         count += denoise_fixed(vote.weight);
@@ -131,51 +134,65 @@ PXF_FN void denoise_rank(const denoise_job *job, int color, int knot, denoise_fi
     DENOISE_ADD(team->near, near);
     DENOISE_ADD(team->count, count);
     DENOISE_MEET();
-    DENOISE_SHARE_OUT(group, DENOISE_BIN_GROUPS)
-    {
-        team->groups[group] = 0;
-        DENOISE_UNROLLED(i, 16)
-        team->groups[group] += team->bins[16 * group + i];
+    DENOISE_SHARE_OUT (run, DENOISE_BIN_RUNS) {
+        team->runs[run] = 0;
+        DENOISE_UNROLLED (i, 16)
+            team->runs[run] += team->bins[16 * run + i];
     }
     DENOISE_MEET();
-    DENOISE_SHARE_OUT(bin, DENOISE_BINS)
-    {
+    DENOISE_SHARE_OUT (bin, DENOISE_BINS) {
         int below = team->bins[bin] / 2;
         for (int i = 0; i < bin / 16; i++)
-            below += team->groups[i];
+            below += team->runs[i];
         for (int i = bin & ~15; i < bin; i++)
             below += team->bins[i];
         team->rank[bin] = (float)below / (float)(team->count + 40 * DENOISE_ONE);
     }
 }
 
-/* Adds up the calm probes and the busy ones. Energies are summed as a share of the bins' range. */
+PXF_FN void denoise_add_probe(int (*sums)[DENOISE_COPIES], int probe, const float *fields, float weight)
+{
+    for (int field = 0; field < DENOISE_PROBE_FIELDS; field++)
+        DENOISE_ADD(sums[field][probe % DENOISE_COPIES], denoise_fixed(weight * fields[field]));
+}
+
+/* Adds up the calmest tenth of the probes, the next quarter, and the third after that. Energies are summed as
+ * a share of the bins' range. */
 PXF_FN void denoise_sum_groups(const denoise_job *job, int color, int knot, denoise_fitting *team)
 {
-    DENOISE_SHARE_OUT(probe, denoise_probe_count(job, color))
-    {
+    DENOISE_SHARE_OUT (probe, denoise_probe_count(job, color)) {
         const denoise_vote vote = denoise_vote_of(job, color, knot, probe);
         const float rank = pxf_mix(team->rank[vote.bin], team->rank[vote.bin + 1], vote.next);
-        const float calm = vote.weight * denoise_ramp(rank, 0.15f, 0.05f);
-        const float busy = vote.weight * denoise_ramp(rank, 0.4f, 0.3f) - calm;
-        if (calm + busy <= 0)
+        if (vote.weight * (0.75f - rank) <= 0)
             continue;
         float fields[DENOISE_PROBE_FIELDS];
         for (int field = 0; field < DENOISE_PROBE_FIELDS; field++)
             fields[field] = denoise_probe_field(job, color, field)[probe];
         fields[DENOISE_ENERGY] = ((float)vote.bin + vote.next) / DENOISE_BINS;
         fields[DENOISE_GROUP_WEIGHT] = 1;
-        for (int field = 0; field < DENOISE_PROBE_FIELDS; field++) {
-            DENOISE_ADD(team->sums[DENOISE_CALM][field], denoise_fixed(calm * fields[field]));
-            DENOISE_ADD(team->sums[DENOISE_BUSY][field], denoise_fixed(busy * fields[field]));
-        }
+
+        /* A probe near the end of a group belongs in part to the next. */
+        const int group = rank < 0.15f ? 0 : rank < 0.4f ? 1 : 2;
+        const float share = denoise_ramp(rank - (group == 0   ? 0.1f
+                                                 : group == 1 ? 0.35f
+                                                              : 0.7f),
+                                         0.05f, -0.05f);
+        denoise_add_probe(team->sums[group], probe, fields, vote.weight * share);
+        if (share < 1 && group + 1 < DENOISE_GROUPS)
+            denoise_add_probe(team->sums[group + 1], probe, fields, vote.weight * (1 - share));
+    }
+    DENOISE_MEET();
+    DENOISE_SHARE_OUT (i, DENOISE_GROUPS * DENOISE_PROBE_FIELDS) {
+        int *copies = team->sums[i / DENOISE_PROBE_FIELDS][i % DENOISE_PROBE_FIELDS];
+        for (int copy = 1; copy < DENOISE_COPIES; copy++)
+            copies[0] += copies[copy];
     }
 }
 
 PXF_FN float denoise_group_mean(const denoise_fitting *team, int group, int field)
 {
-    return (float)team->sums[group][field] /
-           ((float)team->sums[group][DENOISE_GROUP_WEIGHT] + 1e-3f * DENOISE_ONE);
+    return (float)team->sums[group][field][0] /
+           ((float)team->sums[group][DENOISE_GROUP_WEIGHT][0] + 1e-3f * DENOISE_ONE);
 }
 
 PXF_FN float denoise_group_energy(const denoise_fitting *team, int group)
@@ -183,28 +200,36 @@ PXF_FN float denoise_group_energy(const denoise_fitting *team, int group)
     return denoise_group_mean(team, group, DENOISE_ENERGY) * (DENOISE_BINS / 8.0f) + DENOISE_LOG_SILENCE;
 }
 
-/* None of the clues changes when the picture is scaled. */
-PXF_FN void denoise_find_clues(int color, denoise_fitting *team)
+PXF_FN float denoise_group_shape(const denoise_fitting *team, int group, int band)
 {
-    const float energy = denoise_group_energy(team, DENOISE_CALM);
-    DENOISE_SHARE_OUT(band, DENOISE_BANDS)
-    {
-        const float calm = pxf_log2(denoise_group_mean(team, DENOISE_CALM, band) + 1e-5f);
-        const float busy = pxf_log2(denoise_group_mean(team, DENOISE_BUSY, band) + 1e-5f);
-        team->measured[band] = calm + energy;
-        team->clues[band] = calm / 4 + 1;
-        team->clues[DENOISE_BANDS + band] = pxf_clamp(busy - calm, -4, 4);
+    return pxf_log2(denoise_group_mean(team, group, band) + 1e-5f);
+}
+
+/* None of the clues changes when the picture is scaled. */
+PXF_FN void denoise_find_clues(const denoise_job *job, int color, denoise_fitting *team)
+{
+    float *others = team->clues + DENOISE_GROUPS * DENOISE_BANDS;
+    DENOISE_SHARE_OUT (i, DENOISE_GROUPS * DENOISE_BANDS) {
+        const int group = i / DENOISE_BANDS, band = i % DENOISE_BANDS;
+        const float shape = denoise_group_shape(team, group, band);
+        team->clues[i] =
+            group ? pxf_clamp(shape - denoise_group_shape(team, group - 1, band), -4, 4) : shape / 4 + 1;
+        if (group == 0)
+            team->measured[band] = shape + denoise_group_energy(team, 0);
     }
-    DENOISE_SHARE_OUT(once, 1)
-    {
+    DENOISE_SHARE_OUT (group, DENOISE_GROUPS)
+        others[9 + group] = 8 * denoise_group_mean(team, group, DENOISE_EVENNESS) - 5;
+    DENOISE_SHARE_OUT (i, 2) {
+        others[i] = pxf_clamp(denoise_group_energy(team, i + 1) - denoise_group_energy(team, i), 0, 8);
+        others[2 + i] = pxf_sqrt(others[i]);
+    }
+    DENOISE_SHARE_OUT (once, 1) {
         const float count = (float)team->count / DENOISE_ONE, near = (float)team->near / DENOISE_ONE;
-        float *clues = team->clues + 2 * DENOISE_BANDS;
-        clues[0] = pxf_clamp(denoise_group_energy(team, DENOISE_BUSY) - energy, 0, 8);
-        clues[1] = pxf_sqrt(clues[0]);
-        clues[2] = 4 / pxf_sqrt(count + 4);
-        clues[3] = 1 - (count + 1) / (near + 1);
-        clues[4] = denoise_group_mean(team, DENOISE_CALM, DENOISE_CLIPPED);
-        clues[5] = color > 0;
+        others[4] = 4 / pxf_sqrt(count + 4);
+        others[5] = 1 - (count + 1) / (near + 1);
+        others[6] = denoise_group_mean(team, 0, DENOISE_CLIPPED);
+        others[7] = color > 0;
+        others[8] = job->colors > 1 && !job->rgb; /* YUV has probably been through a video codec */
     }
 }
 
@@ -220,28 +245,28 @@ PXF_FN float denoise_weigh(float bias, const float *x, const float *weights, int
 /* Fills in one knot, from the probes. */
 PXF_FN void denoise_fit(const denoise_job *job, int color, int knot, denoise_fitting *team)
 {
-    DENOISE_SHARE_OUT(bin, DENOISE_BINS)
-    team->bins[bin] = 0;
-    DENOISE_SHARE_OUT(field, DENOISE_PROBE_FIELDS)
-    team->sums[DENOISE_CALM][field] = team->sums[DENOISE_BUSY][field] = 0;
-    DENOISE_SHARE_OUT(once, 1)
-    team->near = team->count = 0;
+    DENOISE_SHARE_OUT (bin, DENOISE_BINS)
+        team->bins[bin] = 0;
+    DENOISE_SHARE_OUT (i, (int)(sizeof team->sums / sizeof(int)))
+        ((int *)team->sums)[i] = 0;
+    DENOISE_SHARE_OUT (once, 1)
+        team->near = team->count = 0;
     DENOISE_MEET();
     denoise_rank(job, color, knot, team);
     DENOISE_MEET();
     denoise_sum_groups(job, color, knot, team);
     DENOISE_MEET();
-    denoise_find_clues(color, team);
+    denoise_find_clues(job, color, team);
     DENOISE_MEET();
-    DENOISE_SHARE_OUT(i, DENOISE_HIDDEN)
-    team->hidden[i] = pxf_max(
-        denoise_weigh(denoise_clue_bias[i], team->clues, denoise_clue + i, DENOISE_CLUES, DENOISE_HIDDEN), 0);
+    DENOISE_SHARE_OUT (i, DENOISE_HIDDEN)
+        team->hidden[i] = pxf_max(
+            denoise_weigh(denoise_clue_bias[i], team->clues, denoise_clue + i, DENOISE_CLUES, DENOISE_HIDDEN),
+            0);
     DENOISE_MEET();
 
     denoise_knot *result = &job->knots[color * DENOISE_KNOTS + knot];
     const float count = (float)team->count / DENOISE_ONE;
-    DENOISE_SHARE_OUT(i, DENOISE_VERDICTS)
-    {
+    DENOISE_SHARE_OUT (i, DENOISE_VERDICTS) {
         const float verdict = denoise_weigh(denoise_verdict_bias[i], team->hidden, denoise_verdict + i,
                                             DENOISE_HIDDEN, DENOISE_VERDICTS);
         const float trust = pxf_exp2(pxf_clamp(verdict, -20, 20)) * count * count / (count + 20) + 1e-12f;
@@ -252,8 +277,8 @@ PXF_FN void denoise_fit(const denoise_job *job, int color, int knot, denoise_fit
         else
             result->level_trust = trust;
     }
-    DENOISE_SHARE_OUT(once, 1)
-    result->count = count;
+    DENOISE_SHARE_OUT (once, 1)
+        result->count = count;
 }
 
 /* ---- Settle ---- */
@@ -267,33 +292,28 @@ typedef struct denoise_settling {
 /* Joins each colour's knots into this frame's curve and shape. */
 PXF_FN void denoise_join_knots(const denoise_job *job, denoise_settling *team)
 {
-    DENOISE_SHARE_OUT(i, job->colors * DENOISE_KNOTS)
-    {
+    DENOISE_SHARE_OUT (i, job->colors * DENOISE_KNOTS) {
         float sum = 0;
-        DENOISE_UNROLLED(band, DENOISE_BANDS)
-        sum += job->knots[i].log_variance[band];
+        DENOISE_UNROLLED (band, DENOISE_BANDS)
+            sum += job->knots[i].log_variance[band];
         team->level[i / DENOISE_KNOTS][i % DENOISE_KNOTS] = sum / DENOISE_BANDS;
     }
     DENOISE_MEET();
-    DENOISE_SHARE_OUT(i, job->colors * DENOISE_BANDS)
-    {
+    DENOISE_SHARE_OUT (i, job->colors * DENOISE_BANDS) {
         const int color = i / DENOISE_BANDS, band = i % DENOISE_BANDS;
         const denoise_knot *knots = job->knots + color * DENOISE_KNOTS;
         float sum = 0, trust = 0;
-        DENOISE_UNROLLED(k, DENOISE_KNOTS)
-        {
+        DENOISE_UNROLLED (k, DENOISE_KNOTS) {
             sum += knots[k].shape_trust * (knots[k].log_variance[band] - team->level[color][k]);
             trust += knots[k].shape_trust;
         }
         team->now[color].log_shape[band] = pxf_clamp(sum / trust, -16, 16);
     }
-    DENOISE_SHARE_OUT(i, job->colors * DENOISE_KNOTS)
-    {
+    DENOISE_SHARE_OUT (i, job->colors * DENOISE_KNOTS) {
         const int color = i / DENOISE_KNOTS, knot = i % DENOISE_KNOTS;
         const denoise_knot *knots = job->knots + color * DENOISE_KNOTS;
         float sum = 0, trust = 0, count = 1e-6f;
-        DENOISE_UNROLLED(k, DENOISE_KNOTS)
-        {
+        DENOISE_UNROLLED (k, DENOISE_KNOTS) {
             const float pull = denoise_reach[k < knot ? knot - k : k - knot] * knots[k].level_trust;
             sum += pull * team->level[color][k];
             trust += pull;
@@ -306,18 +326,19 @@ PXF_FN void denoise_join_knots(const denoise_job *job, denoise_settling *team)
     }
 }
 
-/* The share of this frame in the estimate: small, unless the noise or the scene has changed. */
-PXF_FN float denoise_pace(const denoise_noise *before, const denoise_noise *now)
+/* The share of this frame in the estimate: small, unless the scene has changed, or the noise has by more than
+ * it does from frame to frame. In compressed video that is a lot. Updates `before->unrest`. */
+PXF_FN float denoise_pace(denoise_noise *before, const denoise_noise *now, int started)
 {
-    float noise_change = 0, scene_change = 0;
-    DENOISE_UNROLLED(k, DENOISE_KNOTS)
-    {
-        noise_change += now->presence[k] * pxf_abs(now->log_curve[k] - before->log_curve[k]);
+    float change = 0, scene_change = 0;
+    DENOISE_UNROLLED (k, DENOISE_KNOTS) {
+        change += now->presence[k] * pxf_abs(now->log_curve[k] - before->log_curve[k]);
         scene_change += pxf_abs(now->presence[k] - before->presence[k]) / 2;
     }
-    DENOISE_UNROLLED(band, DENOISE_BANDS)
-    noise_change += pxf_abs(now->log_shape[band] - before->log_shape[band]) / (2 * DENOISE_BANDS);
-    return pxf_min(0.125f + denoise_ramp(noise_change, 0.6f, 1) + denoise_ramp(scene_change, 0.08f, 0.2f), 1);
+    const float cut = started ? denoise_ramp(scene_change, 0.08f, 0.2f) : 1;
+    const float jump = denoise_ramp(change - 3 * before->unrest, 0.4f, 0.7f);
+    before->unrest = pxf_mix(pxf_mix(before->unrest, pxf_min(change, 1), 0.2f), 0.25f, cut);
+    return pxf_min(0.125f + jump + cut, 1);
 }
 
 /* A frequency lies between band `*first` and the next, or just outside them; this is the share of the next.
@@ -345,11 +366,10 @@ PXF_FN void denoise_blend(const denoise_job *job, denoise_settling *team)
     if (!given)
         denoise_join_knots(job, team);
     DENOISE_MEET();
-    DENOISE_SHARE_OUT(color, job->colors)
-    team->pace[color] = given || !state->started ? 1 : denoise_pace(&state->noise[color], &team->now[color]);
+    DENOISE_SHARE_OUT (color, job->colors)
+        team->pace[color] = given ? 1 : denoise_pace(&state->noise[color], &team->now[color], state->started);
     DENOISE_MEET();
-    DENOISE_SHARE_OUT(i, job->colors * DENOISE_BANDS)
-    {
+    DENOISE_SHARE_OUT (i, job->colors * DENOISE_BANDS) {
         const int color = i / DENOISE_BANDS, k = i % DENOISE_BANDS;
         denoise_noise *now = &team->now[color], *kept = &state->noise[color];
         const float past = 1 - team->pace[color];
@@ -372,8 +392,7 @@ PXF_FN float denoise_low_shape(const float shape[64])
 
 PXF_FN void denoise_make_rules(const denoise_job *job, const denoise_settling *team)
 {
-    DENOISE_SHARE_OUT(i, job->colors * 2 * 64)
-    {
+    DENOISE_SHARE_OUT (i, job->colors * 2 * 64) {
         const int color = i / 128, coarse = i / 64 % 2, k = i % 64, kind = 2 * coarse + (color > 0);
         const float *shape = team->shape[color];
         const float low = denoise_low_shape(shape), variance = coarse ? low / 16 : shape[k];
@@ -396,8 +415,8 @@ PXF_FN void denoise_describe_channel(const denoise_job *job, const denoise_settl
         const denoise_noise *noise = &team->now[color];
         const float part = job->rgb ? denoise_opponent(color, channel) : (float)(color == channel);
         const float share = part * part * noise->mean_shape;
-        DENOISE_UNROLLED(k, DENOISE_KNOTS)
-        variance += share * noise->presence[k] * pxf_exp2(noise->log_curve[k]);
+        DENOISE_UNROLLED (k, DENOISE_KNOTS)
+            variance += share * noise->presence[k] * pxf_exp2(noise->log_curve[k]);
         at_black += share * noise->curve[0];
         at_white += share * noise->curve[DENOISE_KNOTS - 1];
     }
@@ -413,12 +432,11 @@ PXF_FN void denoise_settle(const denoise_job *job, denoise_settling *team)
 {
     denoise_blend(job, team);
     DENOISE_MEET();
-    DENOISE_SHARE_OUT(i, job->colors * 64)
-    team->shape[i / 64][i % 64] = denoise_shape_at(&team->now[i / 64], i % 64);
+    DENOISE_SHARE_OUT (i, job->colors * 64)
+        team->shape[i / 64][i % 64] = denoise_shape_at(&team->now[i / 64], i % 64);
     DENOISE_MEET();
     denoise_make_rules(job, team);
-    DENOISE_SHARE_OUT(color, job->colors)
-    {
+    DENOISE_SHARE_OUT (color, job->colors) {
         denoise_noise *kept = &job->state->noise[color];
         float sum = kept->low_shape = denoise_low_shape(team->shape[color]);
         PXF_UNROLL
@@ -427,8 +445,8 @@ PXF_FN void denoise_settle(const denoise_job *job, denoise_settling *team)
         team->now[color].mean_shape = kept->mean_shape = sum / 64;
     }
     DENOISE_MEET();
-    DENOISE_SHARE_OUT(channel, job->colors)
-    denoise_describe_channel(job, team, channel);
-    DENOISE_SHARE_OUT(once, 1)
-    job->state->started = job->sigma < 0;
+    DENOISE_SHARE_OUT (channel, job->colors)
+        denoise_describe_channel(job, team, channel);
+    DENOISE_SHARE_OUT (once, 1)
+        job->state->started = job->sigma < 0;
 }

@@ -24,7 +24,13 @@ enum {
 };
 
 /* What a probe holds after the share of its energy in each band. */
-enum { DENOISE_ENERGY = DENOISE_BANDS, DENOISE_CLIPPED, DENOISE_LEVEL, DENOISE_PROBE_FIELDS };
+enum {
+    DENOISE_EVENNESS = DENOISE_BANDS,
+    DENOISE_ENERGY,
+    DENOISE_CLIPPED,
+    DENOISE_LEVEL,
+    DENOISE_PROBE_FIELDS
+};
 
 /* What the blocks near one brightness say of the noise. */
 typedef struct denoise_knot {
@@ -37,6 +43,7 @@ typedef struct denoise_knot {
 typedef struct denoise_noise {
     float log_shape[DENOISE_BANDS], log_curve[DENOISE_KNOTS];
     float presence[DENOISE_KNOTS]; /* the share of the picture at each knot */
+    float unrest;                  /* how far log_curve usually differs from one frame's own */
 
     /* These follow from the above. The curve includes the filter's strength. */
     float curve[DENOISE_KNOTS];
@@ -93,11 +100,13 @@ typedef struct denoise_job {
  * integers, so that the order does not matter. */
 #if defined(__CUDACC__) || defined(PXF_EMULATED)
 #define DENOISE_SHARE_OUT(i, count) for (int i = threadIdx.x; i < (count); i += blockDim.x)
+#define DENOISE_TEAMS 1
 #define DENOISE_MEET() __syncthreads()
 #define DENOISE_ADD(sum, value) atomicAdd(&(sum), value)
 #define DENOISE_TABLE static __device__ const float
 #else
 #define DENOISE_SHARE_OUT(i, count) for (int i = 0; i < (count); i++)
+#define DENOISE_TEAMS 0
 #define DENOISE_MEET() (void)0
 #define DENOISE_ADD(sum, value) ((sum) += (value))
 #define DENOISE_TABLE PXF_UNUSED static const float

@@ -1,7 +1,8 @@
 /* denoise: averaging a frame with its neighbours, before the blocks are filtered.
  *
  * Track: find where each patch of luma went. Merge: average each cell with those it went to, as far as they
- * differ by noise alone, and note how much of the noise is left. Windows are kept inside the planes, so a frame must be at least 32 pixels each way.
+ * differ by noise alone, and note how much of the noise is left. Windows are kept inside the planes, so a
+ * frame must be at least 32 pixels each way.
  */
 #pragma once
 
@@ -11,11 +12,15 @@ enum {
     DENOISE_FAR = 4,  /* cells searched each way */
     DENOISE_NEAR = 3, /* then samples */
     DENOISE_MOVES = (2 * DENOISE_FAR + 1) * (2 * DENOISE_FAR + 1),
+    DENOISE_STAGED_PITCH = 40, /* keeps the rows of a search in different banks */
 };
 
 /* What a team shares while it tracks one patch. */
 typedef struct denoise_tracking {
+    float here[DENOISE_PATCH * DENOISE_STAGED_PITCH];
+    float there[(DENOISE_PATCH + 2 * DENOISE_NEAR) * DENOISE_STAGED_PITCH];
     float cost[DENOISE_MOVES];
+    int best;
 } denoise_tracking;
 
 /* A square of one plane of a frame, moved inside if it sticks out. */
@@ -63,27 +68,53 @@ PXF_FN float denoise_distance(const float *a, const float *b, long long pitch, i
     return denoise_total(columns, side) / (float)(side * side);
 }
 
+/* Copies a window and `reach` around it to a team's own memory, which many threads read faster. */
+PXF_FN void denoise_stage(const denoise_job *job, denoise_window window, int frame, int reach, float *copy)
+{
+    const denoise_plane *plane = &job->plane[window.plane];
+    const int side = window.side + 2 * reach;
+    DENOISE_SHARE_OUT (i, side * side) {
+        const int y = pxf_clamp_index(window.y - reach + i / side, plane->height);
+        const float *row = denoise_row(job, job->sets + frame * job->set_size, window.plane, y);
+        copy[i / side * DENOISE_STAGED_PITCH + i % side] =
+            row[pxf_clamp_index(window.x - reach + i % side, plane->width)];
+    }
+}
+
 /* The best move within `reach` of `from`, with its distance in place of the trust. Any move but `from` costs
  * `toll` more, or it would be the noise that is matched. */
 PXF_FN denoise_motion denoise_search(const denoise_job *job, denoise_window window, int frame,
                                      denoise_motion from, int reach, float toll, denoise_tracking *team)
 {
     const int side = 2 * reach + 1, middle = side * side / 2;
+    if (DENOISE_TEAMS) {
+        const denoise_window moved = {window.plane, window.side, window.x + from.x, window.y + from.y};
+        denoise_stage(job, window, 0, 0, team->here);
+        denoise_stage(job, moved, frame, reach, team->there);
+        DENOISE_MEET();
+    }
     const float *here = denoise_moved(job, window, 0, 0, 0);
-    DENOISE_SHARE_OUT(i, side * side)
-    {
+    DENOISE_SHARE_OUT (i, side * side) {
         const float *there =
             denoise_moved(job, window, frame, from.x + i % side - reach, from.y + i / side - reach);
-        team->cost[i] =
-            there ? denoise_distance(here, there, job->plane[window.plane].pitch, window.side) : 1e30f;
+        const float *staged = team->there + i / side * DENOISE_STAGED_PITCH + i % side;
+        team->cost[i] = !there ? 1e30f
+                        : DENOISE_TEAMS
+                            ? denoise_distance(team->here, staged, DENOISE_STAGED_PITCH, window.side)
+                            : denoise_distance(here, there, job->plane[window.plane].pitch, window.side);
     }
     DENOISE_MEET();
-    int best = middle;
-    float least = team->cost[middle] - toll;
-    for (int i = 0; i < side * side; i++) {
-        best = team->cost[i] < least ? i : best;
-        least = pxf_min(team->cost[i], least);
+    DENOISE_SHARE_OUT (once, 1) {
+        int best = middle;
+        float least = team->cost[middle] - toll;
+        for (int i = 0; i < side * side; i++) {
+            best = team->cost[i] < least ? i : best;
+            least = pxf_min(team->cost[i], least);
+        }
+        team->best = best;
     }
+    DENOISE_MEET();
+    const int best = team->best;
     const denoise_motion found = {from.x + best % side - reach, from.y + best / side - reach,
                                   team->cost[best]};
     DENOISE_MEET();
@@ -97,8 +128,8 @@ PXF_FN denoise_motion *denoise_motion_of(const denoise_job *job, int frame, int 
 
 /* Leaves 16 costs for each colour, which add up to the difference between the means of the patch and of where
  * it went, in sigmas. That shows a change of colour that is far too slight to see sample by sample. */
-PXF_FN void denoise_compare_means(const denoise_job *job, int frame, int column, int row, denoise_motion motion,
-                                  denoise_tracking *team)
+PXF_FN void denoise_compare_means(const denoise_job *job, int frame, int column, int row,
+                                  denoise_motion motion, denoise_tracking *team)
 {
     DENOISE_SHARE_OUT (i, job->colors * DENOISE_PATCH) {
         const int color = i / DENOISE_PATCH;
@@ -106,12 +137,15 @@ PXF_FN void denoise_compare_means(const denoise_job *job, int frame, int column,
         const int y = denoise_in_plane(DENOISE_PATCH * row + 8, color, job->chroma_y);
         const denoise_window window = denoise_window_at(job, color, DENOISE_PATCH, x - 8, y - 8);
         const float *here = denoise_moved(job, window, 0, 0, 0);
-        const float *there = denoise_moved(job, window, frame, denoise_in_plane(motion.x, color, job->chroma_x),
-                                           denoise_in_plane(motion.y, color, job->chroma_y));
+        const float *there =
+            denoise_moved(job, window, frame, denoise_in_plane(motion.x, color, job->chroma_x),
+                          denoise_in_plane(motion.y, color, job->chroma_y));
         float sum = 0;
-        for (long long k = 0, at = i % DENOISE_PATCH; there && k < DENOISE_PATCH; k++, at += job->plane[color].pitch)
+        for (long long k = 0, at = i % DENOISE_PATCH; there && k < DENOISE_PATCH;
+             k++, at += job->plane[color].pitch)
             sum += here[at] - there[at];
-        const float variance = denoise_curve_at(job, color, x / 4, y / 4, 0) * job->state->noise[color].low_shape;
+        const float variance =
+            denoise_curve_at(job, color, x / 4, y / 4, 0) * job->state->noise[color].low_shape;
         team->cost[i] = sum / (DENOISE_PATCH * pxf_sqrt(2 * variance));
     }
     DENOISE_MEET();
@@ -169,8 +203,7 @@ PXF_FN float denoise_likeness(const float *a, const float *b, long long pitch, c
             upper[x] += a[y * pitch + x] - b[y * pitch + x];
             lower[x] += a[(y + 4) * pitch + x] - b[(y + 4) * pitch + x];
         }
-    DENOISE_UNROLLED(i, 4)
-    {
+    DENOISE_UNROLLED (i, 4) {
         const float *sums = (i < 2 ? upper : lower) + i % 2 * 4,
                     sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
         broad += sum * sum / 64;
@@ -191,26 +224,27 @@ PXF_FN void denoise_merge(const denoise_job *job, int color, int column, int row
     const long long cell = (4 * row - window.y) * pitch + 4 * column - window.x;
 
     float sums[16], total = 1, squares = 1;
-    DENOISE_UNROLLED(i, 16)
-    sums[i] = here[cell + i / 4 * pitch + i % 4];
+    DENOISE_UNROLLED (i, 16)
+        sums[i] = here[cell + i / 4 * pitch + i % 4];
     for (int frame = 1; frame < job->frames; frame++) {
         const denoise_motion motion =
             *denoise_motion_of(job, frame, (column << shift_x) / 4, (row << shift_y) / 4);
-        const float *there =
-            denoise_moved(job, window, frame, denoise_in_plane(motion.x, color, shift_x), denoise_in_plane(motion.y, color, shift_y));
+        const float *there = denoise_moved(job, window, frame, denoise_in_plane(motion.x, color, shift_x),
+                                           denoise_in_plane(motion.y, color, shift_y));
         if (!there || motion.trust == 0)
             continue;
-        const float weight = motion.trust * denoise_same_scene(job->state, frame) * denoise_likeness(here, there, pitch, &job->state->noise[color], curve);
-        DENOISE_UNROLLED(i, 16)
-        sums[i] += weight * there[cell + i / 4 * pitch + i % 4];
+        const float weight = motion.trust * denoise_same_scene(job->state, frame) *
+                             denoise_likeness(here, there, pitch, &job->state->noise[color], curve);
+        DENOISE_UNROLLED (i, 16)
+            sums[i] += weight * there[cell + i / 4 * pitch + i % 4];
         total += weight;
         squares += weight * weight;
     }
 
     float *merged = denoise_row(job, job->merged, color, 4 * row) + 4 * column, mean = 0;
     const float scale = 1 / total;
-    DENOISE_UNROLLED(i, 16)
-    mean += merged[i / 4 * pitch + i % 4] = sums[i] * scale;
+    DENOISE_UNROLLED (i, 16)
+        mean += merged[i / 4 * pitch + i % 4] = sums[i] * scale;
     denoise_row(job, job->merged, color + DENOISE_COARSE, row)[column] = mean / 16;
     denoise_row(job, job->left, color + DENOISE_COARSE, row)[column] = squares * scale * scale;
 }

@@ -3,6 +3,7 @@
 `survey` and `describe` state in NumPy what that header computes, and must change with it.
 """
 
+import subprocess
 import sys
 
 import cv2
@@ -23,8 +24,10 @@ from learning import (
     write_tables,
 )
 
-KNOTS, BANDS, CLUES, HIDDEN, PROBES = 9, 16, 38, 32, 4096
-PICTURES, STEPS = 7000, 30000
+KNOTS, BANDS, CLUES, HIDDEN, PROBES = 9, 16, 60, 48, 4096
+PICTURES, STEPS = 14000, 60000
+OVER = 0.2
+GROUP_ENDS = (0.1, 0.35, 0.7)
 BAND_OF = np.arange(64) // 16 * 4 + np.arange(64) % 8 // 2
 IN_BAND = (BAND_OF[:, None] == np.arange(BANDS)) * AC[:, None]
 BAND_MEAN = (IN_BAND / IN_BAND.sum(0)).astype(np.float32)
@@ -44,20 +47,29 @@ def blocks_of(picture: Array) -> Array:
     return chosen.reshape(len(x), -1, 64).swapaxes(0, 1)
 
 
-def energies(blocks: Array) -> Array:
-    return ((np.tensordot(OPPONENT, blocks, 1) if len(blocks) == 3 else blocks) @ DCT.T) ** 2
+def colors(blocks: Array) -> Array:
+    return np.tensordot(OPPONENT, blocks, 1) if len(blocks) == 3 else blocks
 
 
-def survey(picture: Array) -> tuple[Array, Array, Array]:
-    """Each block's band energies in each plane, its share of each knot, and its clipped share."""
+def evenness(blocks: Array) -> Array:
+    steps = [np.diff(blocks.reshape(len(blocks), -1, 8, 8), axis=axis) for axis in (2, 3)]
+    return sum(abs(step).sum((2, 3)) ** 2 / (112 * (step**2).sum((2, 3)) + 1e-3) for step in steps)
+
+
+def survey(picture: Array) -> tuple[Array, ...]:
+    """Each block's band energies and evenness in each plane, its share of each knot, and its clipping."""
     blocks = blocks_of(picture)
     clipped = ((blocks == 0) | (blocks == 255)).mean((0, 2))
     level = blocks.mean((0, 2)).clip(0, 255) / 32
-    bands = energies(blocks) @ BAND_MEAN / (1 - 1.6 * clipped + 0.56 * clipped**2).clip(0.3)[:, None]
-    return bands, (1 - abs(level - np.arange(KNOTS)[:, None])).clip(0), clipped
+    bands = (
+        (colors(blocks) @ DCT.T) ** 2 @ BAND_MEAN / (1 - 1.6 * clipped + 0.56 * clipped**2).clip(0.3)[:, None]
+    )
+    return bands, evenness(colors(blocks)), (1 - abs(level - np.arange(KNOTS)[:, None])).clip(0), clipped
 
 
-def describe(bands: Array, near: Array, clipped: Array, chroma: bool) -> tuple[Array, Array, Array]:
+def describe(
+    bands: Array, even: Array, near: Array, clipped: Array, chroma: bool, video: bool
+) -> tuple[Array, Array, Array]:
     """For each knot: the clues, the log energy that they are relative to, and how many blocks count."""
     energy = bands.sum(1) - 0.75 * bands[:, 0] + 1e-9
     key = np.log2(energy)
@@ -67,19 +79,28 @@ def describe(bands: Array, near: Array, clipped: Array, chroma: bool) -> tuple[A
     below = np.empty_like(weight)
     below[:, order] = weight[:, order].cumsum(1) - weight[:, order] / 2
     rank = below / (count[:, None] + 40)
-    first, second = (1.5 - 10 * rank).clip(0, 1), (4 - 10 * rank).clip(0, 1)
-    values = np.column_stack([bands / energy[:, None], key, clipped])
-    calm, busy = (
-        (group @ values) / (group.sum(1)[:, None] + 1e-3)
-        for group in (weight * first, weight * (second - first))
+    groups = np.diff(
+        [0 * rank] + [weight * (0.5 + 10 * (end - rank)).clip(0, 1) for end in GROUP_ENDS], axis=0
     )
-    shape, busy_shape = (np.log2(group[:, :BANDS] + 1e-5) for group in (calm, busy))
-    rise = (busy[:, BANDS] - calm[:, BANDS]).clip(0, 8)
-    others = [rise, np.sqrt(rise), 4 / np.sqrt(count + 4), 1 - (count + 1) / (near.sum(1) + 1), calm[:, -1]]
-    clues = np.column_stack(
-        [shape / 4 + 1, (busy_shape - shape).clip(-4, 4), *others, np.full(KNOTS, chroma)]
+    means = (
+        groups
+        @ np.column_stack([bands / energy[:, None], key, even, clipped])
+        / (groups.sum(2) + 1e-3)[..., None]
     )
-    return clues, shape + calm[:, BANDS, None], count
+    shapes = np.log2(means[..., :BANDS] + 1e-5)
+    rises = np.diff(means[..., BANDS], axis=0).clip(0, 8)
+    left_out = 1 - (count + 1) / (near.sum(1) + 1)
+    others = [
+        *rises,
+        *np.sqrt(rises),
+        4 / np.sqrt(count + 4),
+        left_out,
+        means[0, :, -1],
+        *np.outer([chroma, video], np.ones(KNOTS)),
+        *(8 * means[..., -2] - 5),
+    ]
+    clues = np.column_stack([shapes[0] / 4 + 1, *np.diff(shapes, axis=0).clip(-4, 4), *others])
+    return clues, shapes[0] + means[0, :, BANDS, None], count
 
 
 def estimate(weights: Weights, clues: Array, measured: Array, count: Array) -> Array:
@@ -96,11 +117,12 @@ def estimate(weights: Weights, clues: Array, measured: Array, count: Array) -> A
 
 
 def loss(weights: Weights, data: list[Array]) -> Array:
-    """Roughly the share by which a wrong estimate raises the error. Low frequencies matter most."""
+    """Roughly the share by which a wrong estimate raises the error. Low frequencies matter most, and
+    taking texture for noise is worse than the reverse."""
     *inputs, truth, share = data
     ratio = jnp.log((jnp.exp2(estimate(weights, *inputs).clip(-30, 30)) + 1) / (truth + 1))
     matters = AC / (2 + np.hypot(*divmod(np.arange(64), 8)))
-    cost = (ratio**2 * matters).sum(-1) / matters.sum()
+    cost = (ratio**2 * jnp.where(ratio > 1, 1 + OVER * (ratio - 1), 1) * matters).sum(-1) / matters.sum()
     decay = 2e-5 * ((weights["clue"] ** 2).sum() + (weights["verdict"] ** 2).sum())
     return jnp.sqrt((cost * share).sum(1) + 0.05).mean() + decay
 
@@ -109,22 +131,60 @@ def texture(random: np.random.Generator) -> Array:
     """A picture with no flat area, such as grass or cloth."""
     if random.random() < 0.5:
         return scenes.leaves(random, 192, 5000, random.uniform(6, 30))
-    depth = np.exp(scenes.fractal(random, 256, 1.5) * random.uniform(0, 0.6)) * log_uniform(random, 8, 45)
-    light = random.uniform(70, 180) + scenes.fractal(random, 256, random.uniform(0.9, 1.7)) * depth
+    depth = np.exp(scenes.fractal(random, 256, 1.5) * random.uniform(0.15, 0.7)) * log_uniform(random, 8, 45)
+    detail = scenes.fractal(random, 256, random.uniform(0.9, 1.7))
+    if random.random() < 0.5:  # fur: drawn out one way, along a wandering direction
+        stretch = random.uniform(1.2, 3)
+        y, x = np.mgrid[:256, :256].astype(np.float32)
+        bends = [(axis + 12 * scenes.fractal(random, 256, 2.5)).astype(np.float32) for axis in (x, y)]
+        detail = cv2.GaussianBlur(detail, (0, 0), 0.3, sigmaY=stretch)
+        detail = cv2.remap(detail, bends[0], bends[1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
+    light = random.uniform(70, 180) + detail * depth
     tint = np.dstack([scenes.fractal(random, 256, 1.5) for _ in range(3)]) * random.uniform(0, 8)
     return (light[..., None] + tint).clip(0, 255).astype(np.float32)
 
 
+def pattern(random: np.random.Generator) -> Array:
+    """A test card: a few slopes, waves, rings and chequers, or none."""
+    y, x = np.mgrid[:320, :320].astype(np.float32)
+    card = np.full((320, 320, 3), random.uniform(60, 200), np.float32)
+    layers = random.integers(4)
+    for _ in range(layers):
+        angle, pitch = random.choice([0, random.uniform(0, np.pi)]), log_uniform(random, 1.2, 100)
+        along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
+        wave, cross = np.sin(along / pitch), np.sin(across / pitch)
+        rings = np.sin((x**2 + y**2) / (600 * pitch))
+        shape = [wave, wave, wave * cross, rings, np.sign(wave), np.sign(wave * cross)][random.integers(6)]
+        card += (
+            shape[..., None] * random.normal(1, random.choice([0, 1]), 3) * random.uniform(10, 110) / layers
+        )
+    return card.clip(0, 255)
+
+
 def print_on(random: np.random.Generator) -> Array:
     """Lines of text on a plain ground."""
-    ground = random.choice([0, 255, random.integers(256)])
+    ground = random.choice([0, 255, int(random.integers(256))])
     page = np.full((320, 320, 3), ground, np.uint8)
     size = random.uniform(0.3, 0.8)
-    for y in range(10, 320, int(size * random.uniform(28, 60))):
+    for y in range(10, 320, int(size * random.uniform(24, 50))):
         words = "".join(map(chr, random.choice([32] * 12 + list(range(48, 123)), random.integers(5, 60))))
         ink = (ground + random.integers(90, 166, 3)) % 256
         cv2.putText(page, words, (3, y), cv2.FONT_HERSHEY_SIMPLEX, size, ink.tolist(), 1, cv2.LINE_AA)
     return page
+
+
+def through_video(frames: list[Array], quality: int) -> Array:
+    """The frames after H.264, which keeps the noise of some blocks and drops that of others."""
+    height, width, channels = frames[0].shape
+    raw = f"-f rawvideo -pix_fmt {'rgb24' if channels == 3 else 'gray'}"
+    data = scenes.to_bytes(np.array(frames)).tobytes()
+    for options in (
+        f"{raw} -s {width}x{height} -i - -threads 1 -preset veryfast -crf {quality} -pix_fmt yuv444p -f h264",
+        f"-i - {raw}",
+    ):
+        command = ["ffmpeg", "-v", "error", *options.split(), "-"]
+        data = subprocess.run(command, input=data, capture_output=True, check=True).stdout
+    return np.frombuffer(data, np.uint8).reshape(-1, height, width, channels).astype(np.float32)
 
 
 def spoil(random: np.random.Generator, clean: Array) -> Array:
@@ -143,28 +203,42 @@ def spoil(random: np.random.Generator, clean: Array) -> Array:
     gain = gains[random.integers(2)] if random.random() < (0.8 if kind == "camera" else 0.25) else 1
     noisy = clean + noise * gain * log_uniform(random, 2.5, 60 if kind == "white" else 28)
     if kind in ("jpeg", "camera"):
-        return scenes.through_jpeg(noisy, int(random.integers(65, 98)))
+        return scenes.through_jpeg(noisy, int(random.integers(50, 98)))
     return noisy.round()
 
 
 def examples(random: np.random.Generator, picture: Array) -> list[list[Array]]:
-    """One for each plane of a spoiled part of the picture."""
+    """From a part of the picture, spoiled as a still or as a short clip."""
     clean = crop(
-        random, picture, int(random.choice([random.uniform(32, 200), random.uniform(200, 700), 700]))
+        random, picture, int(random.choice([random.uniform(20, 160), random.uniform(160, 600), 600]))
     )
     clean = ((clean - 128) * random.uniform(0.7, 1.4) + random.normal(128, 20)).clip(0, 255)
     if random.random() < 0.3:
         clean = np.ascontiguousarray(clean[..., 1:2])
-    noisy = spoil(random, clean)
-    truth = energies(blocks_of(noisy - clean))
+    if random.random() > 0.06 or len(clean) < 100:
+        return plane_examples(random, spoil(random, clean), clean, video=random.random() < 0.3)
+    sigma, blur, pan = log_uniform(random, 3, 20), random.choice([0, 0, 0.6, 0.9]), random.integers(3)
+    cleans = [np.roll(clean, pan * frame, 1) for frame in range(5)]
+    frames = [frame + sigma * scenes.grain(random, clean.shape, blur, blur) for frame in cleans]
+    quality = int(6 * np.log2(sigma) + random.uniform(-2, 9))
+    coded = through_video(frames, quality)
+    return [
+        row for index in (1, 2, 4) for row in plane_examples(random, coded[index], cleans[index], video=True)
+    ]
+
+
+def plane_examples(random: np.random.Generator, noisy: Array, clean: Array, video: bool) -> list[list[Array]]:
+    truth = (colors(blocks_of(noisy - clean)) @ DCT.T) ** 2
     if random.random() < 0.15:  # a bar or a caption, added after the noise
-        noisy[: int(len(noisy) * random.uniform(0.05, 0.3))] = random.choice([0, 16, random.integers(256)])
-    bands, near, clipped = survey(noisy.clip(0, 255))
+        noisy[: int(len(noisy) * random.uniform(0.05, 0.3))] = random.choice(
+            [0, 16, int(random.integers(256))]
+        )
+    bands, even, near, clipped = survey(noisy.clip(0, 255))
     noisy_near = near * (bands.sum((0, 2)) > 1e-3) + 1e-9
     share = noisy_near.sum(1) / noisy_near.sum()
     mean = noisy_near / noisy_near.sum(1, keepdims=True)
     return [
-        [*describe(bands[c], near, clipped, c > 0), mean @ truth[c], share]
+        [*describe(bands[c], even[c], near, clipped, c > 0, video), mean @ truth[c], share]
         for c in range(len(bands))[: 2 + random.integers(2)]
     ]
 
@@ -174,11 +248,12 @@ def main() -> None:
     sources = [
         photographs(sys.argv[1:]),
         [scenes.leaves(random, 448, int(log_uniform(random, 300, 4000))) for _ in range(16)],
-        [texture(random) for _ in range(50)],
+        [texture(random) for _ in range(120)],
+        [pattern(random) for _ in range(250)],
         [print_on(random) for _ in range(30)],
     ]
     rows = []
-    for source in random.choice(4, PICTURES, p=[0.5, 0.28, 0.17, 0.05]):
+    for source in random.choice(5, PICTURES, p=[0.52, 0.22, 0.13, 0.09, 0.04]):
         rows += examples(random, sources[source][random.integers(len(sources[source]))])
     data = [np.array(part, np.float32) for part in zip(*rows, strict=True)]
 
