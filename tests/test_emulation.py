@@ -1,4 +1,4 @@
-"""Users' kernels on the CPU, through the command: checking, debugging, printing and the choice of compiler."""
+"""Users' kernels on the CPU, through the command: checks, gdb, printf and the choice of compiler."""
 
 import os
 import shutil

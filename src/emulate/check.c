@@ -30,36 +30,51 @@ static const char *symbol_start(const pxf_emu_worker *worker, const pxf_emu_symb
     return (const char *)((symbol->shared ? (uintptr_t)worker->shared : 0) + symbol->place);
 }
 
+static pxf_emu_range *recent_range(pxf_emu_worker *worker, const void *address)
+{
+    const uintptr_t page = (uintptr_t)address >> 12;
+    return &worker->recent[(page ^ page >> 4) %
+                           PXF_COUNT(worker->recent)]; /* shared arrays are 16 pages apart */
+}
+
+/* Whether the range holds the access. If so, it is tried first for others in the same page. */
+static bool allows(pxf_emu_worker *worker, const void *start, size_t size, const void *address, size_t bytes)
+{
+    if (!holds(start, size, address, bytes))
+        return false;
+    *recent_range(worker, address) = (pxf_emu_range){start, size};
+    return true;
+}
+
 static bool in_regions(pxf_emu_worker *worker, const void *address, size_t bytes)
 {
     const pxf_emulator *emulator = worker->launch->emulator;
-    for (int n = 0; n < emulator->region_count; n++) {
-        const int i = (worker->recent_region + n) % emulator->region_count;
-        if (holds(emulator->regions[i].start, emulator->regions[i].bytes, address, bytes)) {
-            worker->recent_region = i;
+    for (int i = emulator->region_count - 1; i >= 0; i--)
+        if (allows(worker, emulator->regions[i].start, emulator->regions[i].bytes, address, bytes))
             return true;
-        }
-    }
     return false;
 }
 
-static bool in_module(const pxf_emu_worker *worker, const void *address, size_t bytes, bool write)
+static bool in_module(pxf_emu_worker *worker, const void *address, size_t bytes, bool write)
 {
     const pxf_emu_loaded *module = worker->launch->function->module;
     for (const pxf_emu_symbol *symbol = module->symbols; symbol < module->symbols + module->symbol_count;
-         symbol++)
-        if (holds(symbol_start(worker, symbol), symbol->bytes, address, bytes))
-            return !(write && symbol->read_only);
-    return holds(worker->shared, worker->launch->shared_bytes, address, bytes);
+         symbol++) {
+        const char *start = symbol_start(worker, symbol);
+        if (symbol->read_only ? !write && holds(start, symbol->bytes, address, bytes)
+                              : allows(worker, start, symbol->bytes, address, bytes))
+            return true;
+    }
+    return allows(worker, worker->shared, worker->launch->shared_bytes, address, bytes);
 }
 
-/* What the device headers read: the block, the arguments, the textures and the texels of surfaces. */
-static bool in_emulator(const pxf_emu_worker *worker, const void *address, size_t bytes)
+/* What the device headers read: the block, the arguments and the textures. */
+static bool in_emulator(pxf_emu_worker *worker, const void *address, size_t bytes)
 {
     const struct pxf_emu_block *block = &worker->block;
-    return holds(worker, sizeof *worker, address, bytes) ||
-           holds(block->arguments, worker->launch->argument_bytes, address, bytes) ||
-           holds(block->textures, block->texture_count * sizeof *block->textures, address, bytes);
+    return allows(worker, worker, sizeof *worker, address, bytes) ||
+           allows(worker, block->arguments, worker->launch->argument_bytes, address, bytes) ||
+           allows(worker, block->textures, block->texture_count * sizeof *block->textures, address, bytes);
 }
 
 static bool in_heap(pxf_emulator *emulator, const void *address, size_t bytes)
@@ -141,8 +156,10 @@ PXF_EMU_SUSPENDS static void check_access(struct pxf_emu_block *block, unsigned 
                                           size_t bytes, int write, const void *caller)
 {
     pxf_emu_worker *worker = (pxf_emu_worker *)block;
+    const pxf_emu_range *recent = recent_range(worker, address);
     const char *frame = __builtin_frame_address(0);
-    if (bytes == 0 || holds(frame, pxf_emu_stack_top(worker) - frame, address, bytes) ||
+    if (holds(recent->start, recent->bytes, address, bytes) || bytes == 0 ||
+        holds(frame, pxf_emu_stack_top(worker) - frame, address, bytes) ||
         in_emulator(worker, address, bytes) || in_regions(worker, address, bytes) ||
         in_module(worker, address, bytes, write) || in_heap(worker->launch->emulator, address, bytes))
         return;

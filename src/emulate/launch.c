@@ -105,6 +105,8 @@ static pxf_status prepare_workers(const pxf_emu_launch *launch)
         worker->launch = launch;
         worker->entry = launch->function->export->entry;
         worker->failed = false;
+        if (launch->function->module->table->checked)
+            memset(worker->recent, 0, sizeof worker->recent);
         memcpy(worker->block.grid, launch->grid, sizeof launch->grid);
         memcpy(worker->block.size, launch->block, sizeof launch->block);
         worker->block.arguments = launch->arguments;
@@ -164,9 +166,10 @@ pxf_status pxf_emu_run(const pxf_emu_launch *launch)
     if (status == PXF_OK) {
         pxf_threads *threads = launch->emulator->context->threads;
         work.failed_block = work.blocks;
-        work.blocks_per_run = PXF_MAX(1, work.blocks / pxf_threads_count(threads) / RUNS_PER_WORKER);
-        if (work.blocks_per_run > launch->grid[0])
-            work.blocks_per_run -= work.blocks_per_run % launch->grid[0];
+        const int64_t share = work.blocks / pxf_threads_count(threads) / RUNS_PER_WORKER,
+                      row = launch->grid[0];
+        work.blocks_per_run =
+            PXF_MAX(1, share > row ? share - share % row : share); /* whole rows, if it can */
         pxf_mutex_init(&work.lock);
         const bool guarded = pxf_emu_guard_install();
         pxf_threads_run(threads, PXF_DIVIDE_UP(work.blocks, work.blocks_per_run), run_task, &work);

@@ -95,7 +95,7 @@ static unsigned load(const texture *from, const unsigned char *texel, int channe
 /* The integer that a normalised read of `bytes` takes for 1. */
 static int white(const texture *from, int bytes)
 {
-    return (1 << (8 * bytes - (from->kind == PXF_EMU_SIGNED))) - 1;
+    return (bytes == 1 ? UINT8_MAX : UINT16_MAX) >> (from->kind == PXF_EMU_SIGNED);
 }
 
 static unsigned normalise(int sample, int white)

@@ -29,6 +29,11 @@ typedef struct pxf_emu_fault {
     char what[512];
 } pxf_emu_fault;
 
+typedef struct pxf_emu_range {
+    const void *start;
+    size_t bytes;
+} pxf_emu_range;
+
 typedef struct pxf_emu_worker {
     struct pxf_emu_block block; /* first, because the services are given this */
     const pxf_emu_launch *launch;
@@ -37,8 +42,8 @@ typedef struct pxf_emu_worker {
     pxf_emu_fault fault;
     bool failed;
     jmp_buf escape;
-    const char *home_top; /* of the part of the host thread's stack that the kernel uses */
-    int recent_region;    /* for the checks */
+    const char *home_top;     /* of the part of the host thread's stack that the kernel uses */
+    pxf_emu_range recent[64]; /* memory that passed the checks, in this launch */
 
     /* The rest is set up when a thread first waits. */
     bool scheduled, backward;

@@ -5,9 +5,9 @@
 // A static variable whose address is not taken cannot be aliased, so a loop over threads keeps it in a
 // register.
 #ifdef PXF_EMU_LINKED
-#define PXF_BLOCK_STATE inline thread_local __align__(PXF_EMU_STATE_ALIGNMENT)
+#define PXF_BLOCK_STATE inline __thread __align__(PXF_EMU_STATE_ALIGNMENT)
 #else
-#define PXF_BLOCK_STATE static thread_local __align__(PXF_EMU_STATE_ALIGNMENT)
+#define PXF_BLOCK_STATE static __thread __align__(PXF_EMU_STATE_ALIGNMENT)
 #endif
 
 // When checking, nothing may lie just past the end of a shared array.
