@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Part of every cache key: raise it when the same source would be rewritten or linked differently. */
-#define REVISION "emulate 4"
+#define REVISION "emulate 5"
 
 enum { LARGEST_FILE = 1 << 29 };
 
@@ -221,19 +221,20 @@ static pxf_status preprocess(compilation *job, int unit, pxf_text *text)
     return PXF_OK;
 }
 
+/* With `warnings`, only looks for implicit conversions. */
 static pxf_status run_compiler(const compilation *job, int unit, const char *text, pxf_text *warnings)
 {
     command line = {0};
     PXF_TRY(write_file(job, unit, "ii", text));
     add_compiler_flags(&line, job);
-    add_flags(&line, warnings ? "-Wfloat-conversion" : "-w");
+    add_flags(&line, warnings ? "-fsyntax-only -Wfloat-conversion" : "-w");
     add_file(&line, job, unit, "ii");
     add_word(&line, "-o");
     add_file(&line, job, unit, "o");
     return run(job, &line, warnings);
 }
 
-/* After a failure, the file is compiled again as it was: for errors without warnings among them, or because
+/* After a failure, the file is compiled as it was: for errors without warnings among them, or because
  * the place of a conversion was misjudged. */
 static pxf_status compile_rewritten(const compilation *job, int unit, const char *text)
 {
@@ -243,11 +244,13 @@ static pxf_status compile_rewritten(const compilation *job, int unit, const char
     pxf_status status = run_compiler(job, unit, text, &warnings);
     if (status == PXF_OK && warnings.length > 0)
         status = pxf_emu_clamp_conversions(text, warnings.data, &clamped);
-    if (status == PXF_OK && clamped.data)
+    const bool changed = clamped.data != NULL;
+    if (status == PXF_OK && changed)
         status = run_compiler(job, unit, clamped.data, NULL);
     pxf_text_free(&warnings);
     pxf_text_free(&clamped);
-    return status == PXF_ERROR_COMPILE ? run_compiler(job, unit, text, NULL) : status;
+    return status == PXF_ERROR_COMPILE || (status == PXF_OK && !changed) ? run_compiler(job, unit, text, NULL)
+                                                                         : status;
 }
 
 static pxf_status try_unit(compilation *job, int unit)
