@@ -193,6 +193,16 @@ enum { PXF_CPU_RUN = 256 };
 #define PXF_CPU_WINDOW_ROW(name, channels, colors)                                                           \
     PXF_CPU_WINDOW_ROW_FOR(name, channels, colors, 1, call.radius == 1)
 
+/* For a radius that is known. Clang does not vectorise a larger window that is written out. */
+#if defined(__clang__)
+#define PXF_CPU_IS_SMALL(radius) ((radius) <= 1)
+#else
+#define PXF_CPU_IS_SMALL(radius) ((radius) <= 3)
+#endif
+#define PXF_CPU_WINDOW_ROW_OF(name, channels, colors, radius)                                                \
+    PXF_CPU_WINDOW_ROW_FOR(name, channels, colors, PXF_CPU_IS_SMALL(radius) * (radius),                      \
+                           PXF_CPU_IS_SMALL(radius))
+
 /* Gray, gray and alpha, chroma, three colours, and three with alpha. */
 // clang-format off
 #define PXF_CPU_LAYOUTS(ROW, name, declaration) \

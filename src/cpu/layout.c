@@ -101,7 +101,7 @@ static int window_rows(const pxf_node *node)
         int most = 1;
         for (int y = 0; y < node->height; y++)
             most = PXF_MAX(most, node->taps.counts[y]);
-        return PXF_MIN(most, PXF_MOST_ROWS);
+        return node->taps.most <= PXF_MOST_ROWS ? most : 1;
     }
     case PXF_NODE_UPSAMPLE:
         return node->stage->sub_y;

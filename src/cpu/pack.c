@@ -256,9 +256,9 @@ static void copy_own_samples(const pxf_codec *codec, char *to, const char *from,
 
 /* For rows shorter than a vector, and pixels that are shared with other channels. */
 __attribute__((noinline)) static void pack_by_copy(const pxf_codec *codec, char *pixels,
-                                                   const float *const *rows, int count)
+                                                   const float *const *rows, int count, ptrdiff_t ahead)
 {
-    enum { RUN = 256 };
+    enum { RUN = 512 };
     _Alignas(64) char packed[RUN * WIDEST_PIXEL];
     for (int first = 0; first < count; first += RUN) {
         int run = PXF_MIN(count - first, RUN);
@@ -269,8 +269,10 @@ __attribute__((noinline)) static void pack_by_copy(const pxf_codec *codec, char 
         for (int c = 0; c < codec->rows; c++)
             in[c] = run < PXF_LANES ? memcpy(&padded[c], rows[c] + first, (size_t)run * sizeof(float))
                                     : rows[c] + first;
-        pack_whole(codec, packed, in, PXF_MAX(run, PXF_LANES), 0);
-        copy_own_samples(codec, pixels + (ptrdiff_t)first * codec->bytes, packed, run);
+        char *to = pixels + (ptrdiff_t)first * codec->bytes;
+        pack_whole(codec, packed, in, PXF_MAX(run, PXF_LANES),
+                   (ptrdiff_t)((uintptr_t)to - (uintptr_t)packed) + ahead);
+        copy_own_samples(codec, to, packed, run);
     }
 }
 
@@ -280,5 +282,5 @@ void PXF_LOOP(pack)(const pxf_codec *codec, char *pixels, const float *const *ro
     if (count >= PXF_LANES && codec->count == codec->step)
         pack_whole(codec, pixels, rows, count, ahead);
     else
-        pack_by_copy(codec, pixels, rows, count);
+        pack_by_copy(codec, pixels, rows, count, ahead);
 }

@@ -9,4 +9,6 @@
 /* Checked loops are not vectorised anyway, and unrolled they take minutes to compile. */
 #if defined(__SANITIZE_ADDRESS__)
 #define PXF_UNROLL
+#elif defined(__clang__) /* takes a count as leave to unroll only after vectorising */
+#define PXF_UNROLL _Pragma("clang loop unroll(full)")
 #endif

@@ -236,7 +236,7 @@ static void resample_y(pxf_step *step, int y, float *const *slots)
     const pxf_taps *taps = &step->node->taps;
     const pxf_extent rows = pxf_node_rows(step->node, PXF_NODE_RESAMPLE_Y, y);
     const float *weights = taps->weights + (size_t)y * taps->most;
-    if (taps->counts[y] <= PXF_MOST_ROWS)
+    if (taps->most <= PXF_MOST_ROWS)
         sum_rows(step, *slots, rows, rows.low, weights, taps->counts[y], PXF_BORDER_CLAMP);
     else
         sum_singly(step, *slots, rows, weights);

@@ -28,7 +28,8 @@ enum {
     PXF_NODE_INPUTS = 2 * PXF_MAX_CHANNELS,
     PXF_GATHER_SAMPLES = 1024, /* taps that a GATHER works on at a time */
     PXF_GATHER_ARRAYS = 12,    /* of that many floats, in which it works */
-    PXF_MOST_ROWS = 1024,      /* that a RESAMPLE sums at a time */
+    PXF_MOST_ROWS =
+        384, /* a RESAMPLE with more taps keeps no rows, and makes each as often as it is needed */
 };
 
 typedef struct pxf_node {

@@ -17,8 +17,6 @@ typedef struct pxf_cpu_compiled {
     const pxf_cpu_formula *formula;
 } compiled;
 
-enum { MOST_WRITTEN_OUT = 3 }; /* the radius of a window */
-
 #define EXPORTED "__attribute__((visibility(\"default\"))) const pxf_cpu_formula pxf_user_formula"
 
 /* The formula, and the one loop that the stage needs. */
@@ -33,12 +31,12 @@ static void print_instance(pxf_text *text, const pxf_stage *stage)
         return;
     }
     int channels = stage->outputs, colors = channels - stage->alpha;
-    bool small = stage->radius <= MOST_WRITTEN_OUT;
+
     if (stage->shape == PXF_SHAPE_POINT)
         pxf_text_print(text, "PXF_CPU_POINT_ROW(%s, %d, %d)\n", name, channels, colors);
     else
-        pxf_text_print(text, "PXF_CPU_WINDOW_ROW_FOR(%s, %d, %d, %d, %d)\n", name, channels, colors,
-                       small ? stage->radius : 0, small);
+        pxf_text_print(text, "PXF_CPU_WINDOW_ROW_OF(%s, %d, %d, %d)\n", name, channels, colors,
+                       stage->radius);
     pxf_text_print(text, EXPORTED " = {.row[%d][%d] = %s_row_%d_%d};\n", channels - 1, stage->alpha, name,
                    channels, colors);
 }
