@@ -164,16 +164,19 @@ static bool play_round(trial *t, int round, const pxf_filter_info *first)
 
 static void random_chains_agree(void **state)
 {
-    int usual = test_emulated() ? 12 : strcmp(test_device(), "cpu") ? 60 : 600;
+    int usual = test_emulated() ? 8 : strcmp(test_device(), "cpu") ? 60 : 600;
     int start = setting_or("PIXFUSE_TEST_SEED", 0), rounds = setting_or("PIXFUSE_TEST_ROUNDS", usual);
     int filters = 0, failures = 0;
     trial t = {.device = *state};
+    if (test_emulated()) /* which then checks every access of the generated kernels */
+        OK(pxf_context_create(&(pxf_context_options){.device = "emulate", .check = true}, &t.device));
     OK(pxf_context_create(&(pxf_context_options){.device = "cpu", .threads = 1}, &t.cpu));
     while (pxf_filter_get(NULL, ++filters))
         continue;
     for (int round = start; round < start + rounds && failures < 20; round++)
         failures += !play_round(&t, round, pxf_filter_get(NULL, round % filters));
     pxf_context_destroy(t.cpu);
+    pxf_context_destroy(t.device == *state ? NULL : t.device);
     assert_int_equal(failures, 0);
 }
 
