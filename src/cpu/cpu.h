@@ -12,7 +12,7 @@ pxf_status pxf_cpu_open(pxf_context *context);
 typedef struct pxf_cpu {
     pxf_device device;
     const struct pxf_cpu_isa *isa;
-    pxf_block *scratch;                /* one for each worker */
+    pxf_block *scratch;                        /* one for each worker */
     struct pxf_cpu_compiled *_Atomic compiled; /* the users' formulas; see user.h */
 } pxf_cpu;
 

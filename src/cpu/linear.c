@@ -5,10 +5,11 @@
 enum { ABREAST = 8 };
 
 /* Covers a row with runs of `most` vectors, and then of half as many, down to one. */
-#define EACH_RUN(i, vectors, most, count) \
-    long i = 0; \
-    PXF_EACH_BELOW (halvings, __builtin_ctz(most) + 1) \
-        for (const int vectors = (most) >> halvings; i + (vectors - 1) * PXF_LANES < (count); i += vectors * PXF_LANES)
+#define EACH_RUN(i, vectors, most, count)                                                                    \
+    long i = 0;                                                                                              \
+    PXF_EACH_BELOW (halvings, __builtin_ctz(most) + 1)                                                       \
+        for (const int vectors = (most) >> halvings; i + (vectors - 1) * PXF_LANES < (count);                \
+             i += vectors * PXF_LANES)
 
 /* ---- Sums of rows ---- */
 
@@ -29,8 +30,8 @@ PXF_FN void sum_few(float *out, const float *const *rows, ptrdiff_t offset, cons
     }
 }
 
-PXF_FN void sum_vectors(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps,
-                        float bias, int vectors)
+PXF_FN void sum_vectors(float *out, const float *const *rows, ptrdiff_t offset, const float *weights,
+                        int taps, float bias, int vectors)
 {
     pxf_vf sum[ABREAST];
     PXF_EACH_BELOW (v, vectors)
@@ -47,7 +48,8 @@ PXF_FN void sum_vectors(float *out, const float *const *rows, ptrdiff_t offset, 
         sum_few(out, rows, offset, weights, taps, bias, count);                                              \
         break
 
-void PXF_LOOP(sum)(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps, float bias, int count)
+void PXF_LOOP(sum)(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps,
+                   float bias, int count)
 {
     switch (taps) {
         SUM_FEW(1);
@@ -67,7 +69,8 @@ void PXF_LOOP(sum)(float *out, const float *const *rows, ptrdiff_t offset, const
 enum { BATCH = PXF_CPU_BATCH, BATCH_ABREAST = PXF_LANES == 16 ? 4 : 2 };
 
 /* Adds a row to sums [first, end). Sum j takes it with weights[-j]. */
-PXF_FN void add_row(pxf_vf sums[BATCH][BATCH_ABREAST], int first, int end, const float *row, const float *weights, int vectors)
+PXF_FN void add_row(pxf_vf sums[BATCH][BATCH_ABREAST], int first, int end, const float *row,
+                    const float *weights, int vectors)
 {
     PXF_EACH_BELOW (v, vectors) {
         pxf_vf samples = pxf_vload(row + v * PXF_LANES);
@@ -79,8 +82,8 @@ PXF_FN void add_row(pxf_vf sums[BATCH][BATCH_ABREAST], int first, int end, const
     }
 }
 
-PXF_FN void sum_batch_vectors(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
-                              const float *weights, int taps, bool equal, int vectors)
+PXF_FN void sum_batch_vectors(float *const *out, ptrdiff_t out_offset, const float *const *rows,
+                              ptrdiff_t offset, const float *weights, int taps, bool equal, int vectors)
 {
     pxf_vf sums[BATCH][BATCH_ABREAST] = {0};
     if (equal) {
@@ -100,7 +103,8 @@ PXF_FN void sum_batch_vectors(float *const *out, ptrdiff_t out_offset, const flo
             pxf_vstore(out[j] + out_offset + v * PXF_LANES, sums[j][v]);
 }
 
-void PXF_LOOP(sum_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset, const float *weights, int taps, bool equal, int count)
+void PXF_LOOP(sum_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
+                         const float *weights, int taps, bool equal, int count)
 {
     EACH_RUN (i, vectors, BATCH_ABREAST, count) {
         if (equal)
@@ -134,7 +138,8 @@ PXF_FN void convolve_vectors(float *out, const float *in, const float *weights, 
         PXF_EACH_BELOW (v, vectors) {
             pxf_vf next = pxf_vload(in + k + (v + 1) * PXF_LANES);
             pxf_vf second = PXF_LANES == 16 ? advance(now, next) : pxf_vload(in + k + 1 + v * PXF_LANES);
-            sum[v] = pxf_vfma(pxf_vsplat(weights[k + 1]), second, pxf_vfma(pxf_vsplat(weights[k]), now, sum[v]));
+            sum[v] =
+                pxf_vfma(pxf_vsplat(weights[k + 1]), second, pxf_vfma(pxf_vsplat(weights[k]), now, sum[v]));
             now = next;
         }
     }
@@ -160,7 +165,8 @@ PXF_FN pxf_vf between(pxf_vf a, pxf_vf b, float share)
     return pxf_vfma(b - a, pxf_vsplat(share), a);
 }
 
-PXF_FN void upsample_sited(float *out, const float *above, const float *below, float share, float site, long count)
+PXF_FN void upsample_sited(float *out, const float *above, const float *below, float share, float site,
+                           long count)
 {
     const pxf_vi zip = (PXF_IOTA >> 1) + (PXF_IOTA & 1) * PXF_LANES;
     int first;
@@ -168,7 +174,8 @@ PXF_FN void upsample_sited(float *out, const float *above, const float *below, f
     pxf_vf now = between_rows(above, below, 0, share);
     for (long i = 0; 2 * i < count; i += PXF_LANES) {
         pxf_vf next = between_rows(above, below, i + PXF_LANES, share);
-        pxf_vf even = even_share != 0 ? between(between_rows(above, below, i - 1, share), now, even_share) : now;
+        pxf_vf even =
+            even_share != 0 ? between(between_rows(above, below, i - 1, share), now, even_share) : now;
         pxf_vf odd = between(now, advance(now, next), odd_share);
         pxf_vstore(out + 2 * i, pxf_vpick2(even, odd, zip));
         pxf_vstore(out + 2 * i + PXF_LANES, pxf_vpick2(even, odd, zip + PXF_LANES / 2));
@@ -176,7 +183,8 @@ PXF_FN void upsample_sited(float *out, const float *above, const float *below, f
     }
 }
 
-void PXF_LOOP(upsample)(float *out, const float *above, const float *below, float share, float site, int count)
+void PXF_LOOP(upsample)(float *out, const float *above, const float *below, float share, float site,
+                        int count)
 {
     if (site == 0)
         upsample_sited(out, above, below, share, 0, count);
@@ -197,4 +205,3 @@ void PXF_LOOP(downsample)(float *out, const float *in, float site, int count)
     else
         downsample_sited(out, in, 0.5f, count);
 }
-

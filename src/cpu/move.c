@@ -24,9 +24,9 @@ static bool read_axis(const pxf_stage *gather, int axis, pxf_move *move)
 bool pxf_move_of(const pxf_stage *gather, int in_width, int in_height, pxf_move *move)
 {
     *move = (pxf_move){.across = {1, 0}, .down = {0, 1}, .size = {in_width, in_height}};
-    if (gather && (gather->formula->id != PXF_FORMULA_affine || gather->method != PXF_NEAREST ||
-                   !read_axis(gather, 0, move) || !read_axis(gather, 1, move) ||
-                   !move->across[0] == !move->across[1]))
+    if (gather &&
+        (gather->formula->id != PXF_FORMULA_affine || gather->method != PXF_NEAREST ||
+         !read_axis(gather, 0, move) || !read_axis(gather, 1, move) || !move->across[0] == !move->across[1]))
         return false;
     move->border = gather ? gather->border : PXF_BORDER_CLAMP;
     for (int axis = 0; axis < 2; axis++) {
@@ -73,7 +73,8 @@ void pxf_move_box(const pxf_cpu_isa *isa, const pxf_move *move, const pxf_bindin
 {
     const pxf_box in = move->inside;
     const int left = clamp(in.x - box.x, 0, box.width), right = clamp(in.x + in.width - box.x, 0, box.width);
-    const int top = clamp(in.y - box.y, 0, box.height), bottom = clamp(in.y + in.height - box.y, 0, box.height);
+    const int top = clamp(in.y - box.y, 0, box.height),
+              bottom = clamp(in.y + in.height - box.y, 0, box.height);
     if (left < right && top < bottom)
         isa->move((pxf_binding){to.data + top * to.pitch + left * bytes, to.pitch},
                   source_of(move, from, bytes, box.x + left, box.y + top),

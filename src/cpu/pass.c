@@ -8,7 +8,7 @@
 enum {
     MOST_STAGES = 96,
     MOST_HALO = 64,
-COARSE_HALO = 8,
+    COARSE_HALO = 8,
     BOXES_AT_ONCE = 64, /* bounds the memory in their tables */
 };
 
@@ -32,7 +32,7 @@ const char *pxf_cpu_why_cut(const pxf_stage *stage, const pxf_reach *reach)
         return "a wide window follows a shrink";
     if (scale_of(stage) < 1 / 1.5 && PXF_MAX(reach->halo_x, reach->halo_y) > COARSE_HALO)
         return "an enlargement follows a wide window";
-if (reach->stages > MOST_STAGES)
+    if (reach->stages > MOST_STAGES)
         return "the rows of more stages would not fit in the cache";
     if (stage->radius && PXF_MAX(reach->halo_x, reach->halo_y) > MOST_HALO)
         return "tiles would overlap too far";
@@ -50,7 +50,7 @@ typedef struct batch {
     const pxf_pass *pass;
     pxf_work work;
     tilings *each; /* one for each item if there are boxes, else one for all */
-    int64_t tiles;  /* the most that an item has */
+    int64_t tiles; /* the most that an item has */
 } batch;
 
 static pxf_status build(tilings *made, pxf_cpu *cpu, const pxf_pass *pass, const pxf_box *box, int share)
@@ -79,7 +79,7 @@ static void run_tile(void *data, int64_t index, void *scratch)
     for (int p = 0; p < b->pass->part_count; tile -= tiles_of(&tiling[p++]))
         if (tile < tiles_of(&tiling[p])) {
             pxf_tiling_run(&tiling[p], tile, b->work.buffers + item * b->work.buffer_count, b->work.frame,
-                            scratch);
+                           scratch);
             return;
         }
 }

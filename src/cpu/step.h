@@ -1,4 +1,5 @@
-/* A node while one tile is being made. A worker's scratch begins with an array of these, and one of extents. */
+/* A node while one tile is being made. A worker's scratch begins with an array of these, and one of extents.
+ */
 #pragma once
 
 #include "cpu/tiling.h"
@@ -21,7 +22,8 @@ struct pxf_step {
     int base;        /* a multiple of `ring` near the rows in use, which saves dividing */
     pxf_extent held; /* the rows that are there */
 
-    /* Input i is `offset[i]` floats into the slots of `source[i]`, which is NULL if that of the one before. */
+    /* Input i is `offset[i]` floats into the slots of `source[i]`, which is NULL if that of the one before.
+     */
     int inputs;
     pxf_step *source[PXF_NODE_INPUTS];
     ptrdiff_t offset[PXF_NODE_INPUTS];
