@@ -111,6 +111,7 @@ static void every_radius(void **state)
             expect_chain(*state, (i + f) % 2 ? "erode" : "dilate", radii[i], "", noisy(formats[f], 150, 77));
         }
     expect_chain(*state, "dilate", 700, "", noisy(PXF_FORMAT_GRAY, 40, 30));
+    expect_chain(*state, "box", 700, "", noisy(PXF_FORMAT_GRAYF32, 9, 3));
     expect_chain(*state, "box", 300, "", noisy(PXF_FORMAT_GRAY, 700, 410));
 }
 

@@ -45,18 +45,45 @@ PXF_FN void recode(pxf_sample sample, char *row, size_t bytes, bool to_keys)
     }
 }
 
-void pxf_keys_read(const pxf_key_job *job, const pxf_box *tile, int y, char *keys)
+pxf_box pxf_keys_inside(const pxf_key_job *job, const pxf_box *tile)
+{
+    const int from = PXF_MAX(tile->x - job->radius, 0);
+    const int to = PXF_MIN(tile->x + tile->width + job->radius, job->pass->stage.width);
+    return (pxf_box){from, tile->y, to - from, tile->height};
+}
+
+void pxf_keys_read_inside(const pxf_key_job *job, const pxf_box *inside, int y, char *keys)
 {
     const pxf_channel *in = job->run.in;
-    const char *row = row_of(job, in, pxf_mirror(y, in->height));
-    const size_t pixel = (size_t)job->pixel_bytes, end = (size_t)job->run.samples * job->key_bytes;
+    const size_t at = (size_t)inside->x * job->pixel_bytes, bytes = (size_t)inside->width * job->pixel_bytes;
+    const size_t end = (size_t)job->run.samples * job->key_bytes;
+    memcpy(keys, row_of(job, in, pxf_mirror(y, in->height)) + at, PXF_MIN(bytes, end - at));
+    recode(in->sample, keys, bytes, true);
+}
+
+PXF_FN void mirror_pixels(size_t pixel, char *keys, int from, int to, int width)
+{
+    for (int x = from < 0 ? from : width; x < to; x = x == -1 ? width : x + 1)
+        memcpy(keys + (x - from) * pixel, keys + (pxf_mirror(x, width) - from) * pixel, pixel);
+}
+
+void pxf_keys_mirror(const pxf_key_job *job, const pxf_box *tile, char *keys)
+{
     const int from = tile->x - job->radius, to = tile->x + tile->width + job->radius;
-    for (int x = from, count; x < to; x += count) {
-        const size_t at = pxf_mirror(x, in->width) * pixel;
-        count = x >= 0 && x < in->width ? PXF_MIN(to, in->width) - x : 1;
-        memcpy(keys + (x - from) * pixel, row + at, PXF_MIN(count * pixel, end - at));
-    }
-    recode(in->sample, keys, (to - from) * pixel, true);
+    if (job->pixel_bytes == 1)
+        mirror_pixels(1, keys, from, to, job->pass->stage.width);
+    else if (job->pixel_bytes == 4)
+        mirror_pixels(4, keys, from, to, job->pass->stage.width);
+    else
+        mirror_pixels(job->pixel_bytes, keys, from, to, job->pass->stage.width);
+}
+
+void pxf_keys_read(const pxf_key_job *job, const pxf_box *tile, int y, char *keys)
+{
+    const pxf_box inside = pxf_keys_inside(job, tile);
+    pxf_keys_read_inside(job, &inside, y,
+                         keys + (size_t)(inside.x - tile->x + job->radius) * job->pixel_bytes);
+    pxf_keys_mirror(job, tile, keys);
 }
 
 /* Writes samples that are laid out as the input's, by way of floats. */

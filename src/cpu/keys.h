@@ -11,6 +11,9 @@
 #define pxf_keys_cut PXF_ISA(pxf_keys_cut)
 #define pxf_keys_tile PXF_ISA(pxf_keys_tile)
 #define pxf_keys_read PXF_ISA(pxf_keys_read)
+#define pxf_keys_inside PXF_ISA(pxf_keys_inside)
+#define pxf_keys_read_inside PXF_ISA(pxf_keys_read_inside)
+#define pxf_keys_mirror PXF_ISA(pxf_keys_mirror)
 #define pxf_keys_write PXF_ISA(pxf_keys_write)
 #define pxf_keys_medians PXF_ISA(pxf_keys_medians)
 
@@ -31,6 +34,12 @@ pxf_box pxf_keys_tile(const pxf_key_job *job, int64_t index);
 /* Reads the tile's columns of the image's row y, and `radius` more each way. Rows and columns are mirrored.
  */
 void pxf_keys_read(const pxf_key_job *job, const pxf_box *tile, int y, char *keys);
+
+/* The same in steps: which of those columns are in the image; reading them, to the start of `keys`; and
+ * filling in the rest of a row that has them in their places. */
+pxf_box pxf_keys_inside(const pxf_key_job *job, const pxf_box *tile);
+void pxf_keys_read_inside(const pxf_key_job *job, const pxf_box *inside, int y, char *keys);
+void pxf_keys_mirror(const pxf_key_job *job, const pxf_box *tile, char *keys);
 
 /* Writes the tile's columns of the image's row y. Spoils `keys`. */
 void pxf_keys_write(const pxf_key_job *job, const pxf_box *tile, int y, char *keys);

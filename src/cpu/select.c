@@ -23,14 +23,53 @@ typedef struct window_job {
     int block;        /* rows */
 } window_job;
 
-static void read_row(const window_job *job, const pxf_box *tile, int y, char *to)
+static void read_row(const window_job *job, const pxf_box *inside, int y, char *to)
 {
     const pxf_key_job *keys = &job->keys;
     if (job->mean_channel < 0)
-        pxf_keys_read(keys, tile, y, to);
+        pxf_keys_read_inside(keys, inside, y, to);
     else
-        pxf_cpu_read_row(keys->cpu, &keys->pass->in[job->mean_channel], 1, keys->buffers,
-                         tile->x - keys->radius, y, tile->width + 2 * keys->radius, &(float *){(float *)to});
+        pxf_cpu_read_row(keys->cpu, &keys->pass->in[job->mean_channel], 1, keys->buffers, inside->x, y,
+                         inside->width, &(float *){(float *)to});
+}
+
+/* How many of the rows from `first` to `last`, which may lie outside the image, mirror to its row y. */
+static int times_read(int y, int first, int last, int height)
+{
+    const int period = PXF_MAX(2 * height - 2, 1), lift = PXF_ROUND_UP(PXF_MAX(-first, 0) + height, period);
+    const int upright = (last + lift - y) / period - (first - 1 + lift - y) / period;
+    const int flipped = (last + lift + y) / period - (first - 1 + lift + y) / period;
+    return y == 0 || y == height - 1 ? upright : upright + flipped;
+}
+
+/* Reads row y as its part of all those. Only a sum changes when a row is repeated. */
+static void read_repeated(const window_job *job, const pxf_box *inside, int y, int first, int last, char *to)
+{
+    const float times = (float)times_read(y, first, last, job->keys.pass->stage.height);
+    const int width = inside->width;
+    read_row(job, inside, y, to);
+    if (job->mean_channel >= 0 && times > 1) {
+        PXF_EACH_PIXEL (x, width)
+            ((float *)to)[x] *= times;
+    }
+}
+
+/* Joins the rows that all the windows of a block have. They go in bunches, which keeps a long sum precise. */
+static void join_rows(const window_job *job, const pxf_box *inside, int first, int last, char *to, char *row,
+                      char *spare)
+{
+    const int from = PXF_MAX(first, 0), end = PXF_MIN(last + 1, job->keys.pass->stage.height);
+    const size_t bytes = (size_t)inside->width * job->keys.pixel_bytes;
+    for (int y = from; y < end; y += BUNCH) {
+        char *bunch = y == from ? to : spare;
+        read_repeated(job, inside, y, first, last, bunch);
+        for (int k = 1; k < BUNCH && y + k < end; k++) {
+            read_repeated(job, inside, y + k, first, last, row);
+            job->join(bunch, bunch, row, bytes);
+        }
+        if (y > from)
+            job->join(to, to, bunch, bytes);
+    }
 }
 
 static void write_row(const window_job *job, const pxf_box *tile, int y, char *from)
@@ -51,34 +90,28 @@ static void write_row(const window_job *job, const pxf_box *tile, int y, char *f
 static void make_block(const window_job *job, const pxf_box *tile, int top, int rows, char *scratch)
 {
     const int radius = job->keys.radius;
-    const size_t stride = job->keys.stride, step = job->keys.pixel_bytes,
-                 bytes = (tile->width + 2 * radius) * step;
+    const pxf_box inside = pxf_keys_inside(&job->keys, tile);
+    const size_t stride = job->keys.stride, step = job->keys.pixel_bytes, bytes = inside.width * step;
     char *row = scratch, *head = row + stride, *spare = head + stride, *result = spare + stride;
-    char *tails = scratch + SPARE_ROWS * stride, *tail = tails + (rows - 1) * stride;
+    char *tail = scratch + (SPARE_ROWS + rows - 1) * stride;
 
-    /* The rows that all the windows have. They go in bunches, which keeps a long sum precise. */
-    for (int first = top + rows - 1 - radius, y = first; y <= top + radius; y += BUNCH) {
-        char *bunch = y == first ? tail : head;
-        read_row(job, tile, y, bunch);
-        for (int k = 1; k < BUNCH && y + k <= top + radius; k++) {
-            read_row(job, tile, y + k, row);
-            job->join(bunch, bunch, row, bytes);
-        }
-        if (y > first)
-            job->join(tail, tail, bunch, bytes);
-    }
+    join_rows(job, &inside, top + rows - 1 - radius, top + radius, tail, row, spare);
     for (int i = rows - 2; i >= 0; i--, tail -= stride) {
-        read_row(job, tile, top + i - radius, row);
+        read_row(job, &inside, top + i - radius, row);
         job->join(tail - stride, tail, row, bytes);
     }
+    char *columns = row + (inside.x - tile->x + radius) * step;
     for (int i = 0; i < rows; i++, tail += stride) {
         if (i > 0)
-            read_row(job, tile, top + radius + i, i == 1 ? head : row);
+            read_row(job, &inside, top + radius + i, i == 1 ? head : row);
         if (i > 1)
             job->join(head, head, row, bytes);
         if (i > 0)
-            job->join(tail, tail, head, bytes);
-        pxf_join_windows(job->join, result, tail, spare, tile->width * step, step, 2 * radius + 1);
+            job->join(columns, tail, head, bytes);
+        else
+            memcpy(columns, tail, bytes);
+        pxf_keys_mirror(&job->keys, tile, row);
+        pxf_join_windows(job->join, result, row, spare, tile->width * step, step, 2 * radius + 1);
         write_row(job, tile, top + i, result);
     }
 }
