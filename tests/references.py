@@ -46,10 +46,9 @@ def squared_distances(radius):
 
 
 def kernel_matrix(size, weights):
-    offsets = np.arange(len(weights)) - len(weights) // 2
-    return np.array(
-        [np.bincount(inside(row + offsets, size), weights, size) for row in range(size)]
-    ) / np.sum(weights)
+    rows = np.arange(size)[:, None]
+    cells = rows * size + inside(rows + np.arange(len(weights)) - len(weights) // 2, size)
+    return np.bincount(cells.ravel(), np.tile(weights, size), size**2).reshape(size, size) / np.sum(weights)
 
 
 def separable(frame, weights_for_step):
