@@ -46,6 +46,36 @@ foreach name : public_tests + internal_tests
   )
 endforeach
 
+# In these, the linker sends the library's requests to inject.c.
+diverted = []
+foreach name : [
+  'malloc', 'calloc', 'realloc', 'strdup', 'strndup', 'posix_memalign', 'free', 'mmap64', 'munmap', 'memfd_create',
+  'pthread_create', 'pthread_join', 'posix_spawn', 'pxf_driver_open', 'pxf_emulate_open',
+]
+  diverted += '-Wl,--wrap=' + name
+endforeach
+foreach name, parts : {'failures': [], 'corpus': 'fuzz/parsers.c'}
+  test(
+    name,
+    executable('test_' + name, 'test_' + name + '.c', 'inject.c', parts, dependencies: [test_support, pixfuse_internal_dep], link_args: diverted),
+    env: test_environment,
+    workdir: meson.project_source_root(),
+    timeout: 1800,
+  )
+endforeach
+
+soak = executable('soak', 'soak.c', dependencies: [pixfuse_dep, dependency('threads')])
+foreach device, counts : {'cpu': ['1400', '20000'], 'emulate': ['100', '4000', '1']}
+  test(
+    'soak-' + device,
+    soak,
+    args: [device] + counts,
+    env: test_environment,
+    workdir: meson.project_source_root(),
+    timeout: 1800,
+  )
+endforeach
+
 media_tests = {'media': []}
 egl = dependency('egl', required: false)
 if sdl.found() and egl.found()

@@ -1,0 +1,263 @@
+/* Stand-ins for the system's and the driver's calls, which count what is held and fail on demand. */
+#include "inject.h"
+
+#include "emulate/emulate.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static atomic_long left, counts[REQUEST_KINDS];
+static atomic_bool armed, fired, goes_on;
+static const char *victim;
+
+void inject_after(long count, bool lasting)
+{
+    left = count;
+    goes_on = lasting;
+    fired = false;
+    victim = "nothing";
+    armed = true;
+}
+
+bool inject_stop(void)
+{
+    armed = false;
+    return fired;
+}
+
+const char *inject_victim(void)
+{
+    return victim;
+}
+
+long inject_count(request kind)
+{
+    return counts[kind];
+}
+
+static bool fails(request kind, const char *name)
+{
+    if (!armed)
+        return false;
+    const long before = left--;
+    if (before == 0) {
+        counts[kind]++;
+        victim = name;
+        fired = true;
+    }
+    const bool failing = before == 0 || (before < 0 && (goes_on || kind == REQUEST_PROCESS));
+    if (failing)
+        errno = ENOMEM;
+    return failing;
+}
+
+/* ---- What is held ---- */
+
+enum { BLOCKS, MAPPINGS, THREADS, DESCRIPTORS, FIRST_OF_DRIVER };
+static struct holding {
+    const char *taken_by, *given_by;
+    atomic_long count;
+    long noted;
+} held[] = {
+    {"malloc"},
+    {"mmap"},
+    {"pthread_create"},
+    {"open"},
+    {"cuMemAlloc", "cuMemFree"},
+    {"cuMemHostAlloc", "cuMemFreeHost"},
+    {"cuMemHostRegister", "cuMemHostUnregister"},
+    {"cuModuleLoadDataEx", "cuModuleUnload"},
+    {"cuLinkCreate", "cuLinkDestroy"},
+    {"cuArray3DCreate", "cuArrayDestroy"},
+    {"cuTexObjectCreate", "cuTexObjectDestroy"},
+    {"cuSurfObjectCreate", "cuSurfObjectDestroy"},
+    {"cuStreamCreate", "cuStreamDestroy"},
+    {"cuEventCreate", "cuEventDestroy"},
+    {"cuCtxPushCurrent", "cuCtxPopCurrent"},
+    {"cuDevicePrimaryCtxRetain", "cuDevicePrimaryCtxRelease"},
+};
+
+static void count_descriptors(void)
+{
+    glob_t found;
+    if (glob("/proc/self/fd/*", GLOB_NOSORT, NULL, &found) != 0)
+        abort();
+    held[DESCRIPTORS].count = (long)found.gl_pathc;
+    globfree(&found);
+}
+
+void inject_note_held(void)
+{
+    count_descriptors();
+    for (int i = 0; i < PXF_COUNT(held); i++)
+        held[i].noted = held[i].count;
+}
+
+const char *inject_leak(void)
+{
+    count_descriptors();
+    for (int i = 0; i < PXF_COUNT(held); i++)
+        if (held[i].noted != held[i].count)
+            return held[i].taken_by;
+    return NULL;
+}
+
+/* ---- The system ---- */
+
+/* Declares the real function, and begins its stand-in. */
+#define STAND_IN(type, name, ...)                                                                            \
+    type __real_##name(__VA_ARGS__);                                                                         \
+    type __wrap_##name(__VA_ARGS__);                                                                         \
+    type __wrap_##name(__VA_ARGS__)
+
+static void *counted(void *block)
+{
+    held[BLOCKS].count += block != NULL;
+    return block;
+}
+
+STAND_IN(void *, malloc, size_t bytes)
+{
+    return fails(REQUEST_MEMORY, "malloc") ? NULL : counted(__real_malloc(bytes));
+}
+
+STAND_IN(void *, calloc, size_t count, size_t bytes)
+{
+    return fails(REQUEST_MEMORY, "calloc") ? NULL : counted(__real_calloc(count, bytes));
+}
+
+STAND_IN(void *, realloc, void *old, size_t bytes)
+{
+    void *block = fails(REQUEST_MEMORY, "realloc") ? NULL : __real_realloc(old, bytes);
+    return old ? block : counted(block);
+}
+
+STAND_IN(char *, strdup, const char *text)
+{
+    return fails(REQUEST_MEMORY, "strdup") ? NULL : counted(__real_strdup(text));
+}
+
+STAND_IN(char *, strndup, const char *text, size_t most)
+{
+    return fails(REQUEST_MEMORY, "strndup") ? NULL : counted(__real_strndup(text, most));
+}
+
+STAND_IN(int, posix_memalign, void **block, size_t alignment, size_t bytes)
+{
+    int error =
+        fails(REQUEST_MEMORY, "posix_memalign") ? ENOMEM : __real_posix_memalign(block, alignment, bytes);
+    held[BLOCKS].count += !error;
+    return error;
+}
+
+STAND_IN(void, free, void *block)
+{
+    held[BLOCKS].count -= block != NULL;
+    __real_free(block);
+}
+
+STAND_IN(void *, mmap64, void *at, size_t bytes, int access, int flags, int file, off_t offset)
+{
+    void *pages =
+        fails(REQUEST_MEMORY, "mmap") ? MAP_FAILED : __real_mmap64(at, bytes, access, flags, file, offset);
+    held[MAPPINGS].count += pages != MAP_FAILED;
+    return pages;
+}
+
+STAND_IN(int, munmap, void *at, size_t bytes)
+{
+    held[MAPPINGS].count--;
+    return __real_munmap(at, bytes);
+}
+
+STAND_IN(int, memfd_create, const char *name, unsigned flags)
+{
+    return fails(REQUEST_MEMORY, "memfd_create") ? -1 : __real_memfd_create(name, flags);
+}
+
+STAND_IN(int, pthread_create, pthread_t *thread, const pthread_attr_t *how, void *(*run)(void *), void *data)
+{
+    int error =
+        fails(REQUEST_THREAD, "pthread_create") ? EAGAIN : __real_pthread_create(thread, how, run, data);
+    held[THREADS].count += !error;
+    return error;
+}
+
+STAND_IN(int, pthread_join, pthread_t thread, void **result)
+{
+    held[THREADS].count--;
+    return __real_pthread_join(thread, result);
+}
+
+STAND_IN(int, posix_spawn, pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
+         const posix_spawnattr_t *how, char *const *arguments, char *const *environment)
+{
+    return fails(REQUEST_PROCESS, "posix_spawn")
+               ? EAGAIN
+               : __real_posix_spawn(child, path, actions, how, arguments, environment);
+}
+
+/* ---- The driver ---- */
+
+/* Every call takes at most twelve integers and pointers, so one type of function can pass any of them on. */
+#define WORDS                                                                                                \
+    size_t a, size_t b, size_t c, size_t d, size_t e, size_t f, size_t g, size_t h, size_t i, size_t j,      \
+        size_t k, size_t l
+#define PASSED a, b, c, d, e, f, g, h, i, j, k, l
+typedef CUresult any_call(WORDS);
+typedef void any_function(void);
+
+/* A call that gives something back does so even if it reports a failure: nobody could do more about it. */
+static CUresult pass_on(const char *name, any_call *call, WORDS)
+{
+    struct holding *taken = NULL, *given = NULL;
+    for (struct holding *each = held + FIRST_OF_DRIVER; each < held + PXF_COUNT(held); each++) {
+        taken = strcmp(name, each->taken_by) == 0 ? each : taken;
+        given = strcmp(name, each->given_by) == 0 ? each : given;
+    }
+    const bool failing = strncmp(name, "cuGetError", 10) != 0 && fails(REQUEST_DRIVER, name);
+    const CUresult result = call && (given || !failing) ? call(PASSED) : CUDA_SUCCESS;
+    if (failing && !given)
+        (void)pxf_fail(PXF_ERROR_DEVICE, "%s was made to fail", name);
+    if (call && given && result == CUDA_SUCCESS)
+        given->count--;
+    if (call && taken && result == CUDA_SUCCESS && !failing)
+        taken->count++;
+    return !failing ? result : goes_on ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_VALUE;
+}
+
+#define DEFINE_PASSERS(name, ...)                                                                            \
+    static any_call *card_##name, *emulated_##name;                                                          \
+    static CUresult to_card_##name(WORDS)                                                                    \
+    {                                                                                                        \
+        return pass_on(#name, card_##name, PASSED);                                                          \
+    }                                                                                                        \
+    static CUresult to_emulated_##name(WORDS)                                                                \
+    {                                                                                                        \
+        return pass_on(#name, emulated_##name, PASSED);                                                      \
+    }
+PXF_DRIVER_CALLS(DEFINE_PASSERS)
+
+#define DIVERT(entry, target)                                                                                \
+    target = (any_call *)(any_function *)(entry);                                                            \
+    (entry) = (__typeof__(entry))(any_function *)to_##target;
+#define DIVERT_CARD(name, ...) DIVERT(driver->name, card_##name)
+#define DIVERT_EMULATED(name, ...) DIVERT(driver->emulated.name, emulated_##name)
+
+STAND_IN(pxf_status, pxf_driver_open, pxf_driver *driver, bool *has_card)
+{
+    PXF_TRY(__real_pxf_driver_open(driver, has_card));
+    PXF_DRIVER_CALLS(DIVERT_CARD)
+    return PXF_OK;
+}
+
+STAND_IN(pxf_status, pxf_emulate_open, pxf_context *context, bool strict, pxf_driver *driver)
+{
+    PXF_TRY(__real_pxf_emulate_open(context, strict, driver));
+    PXF_DRIVER_CALLS(DIVERT_EMULATED)
+    return PXF_OK;
+}
