@@ -13,6 +13,7 @@
 static atomic_long left, counts[REQUEST_KINDS];
 static atomic_bool armed, fired, goes_on;
 static const char *victim;
+static size_t largest_block;
 
 void inject_after(long count, bool lasting)
 {
@@ -37,6 +38,11 @@ const char *inject_victim(void)
 long inject_count(request kind)
 {
     return counts[kind];
+}
+
+void inject_largest_block(size_t bytes)
+{
+    largest_block = bytes;
 }
 
 static bool fails(request kind, const char *name)
@@ -212,8 +218,10 @@ typedef CUresult any_call(WORDS);
 typedef void any_function(void);
 
 /* A call that gives something back does so even if it reports a failure: nobody could do more about it. */
-static CUresult pass_on(const char *name, any_call *call, WORDS)
+static CUresult pass_on(const char *name, any_call *call, bool emulated, WORDS)
 {
+    if (largest_block && strcmp(name, "cuMemAlloc") == 0 && (emulated ? c : b) > largest_block)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     struct holding *taken = NULL, *given = NULL;
     for (struct holding *each = held + FIRST_OF_DRIVER; each < held + PXF_COUNT(held); each++) {
         taken = strcmp(name, each->taken_by) == 0 ? each : taken;
@@ -234,11 +242,11 @@ static CUresult pass_on(const char *name, any_call *call, WORDS)
     static any_call *card_##name, *emulated_##name;                                                          \
     static CUresult to_card_##name(WORDS)                                                                    \
     {                                                                                                        \
-        return pass_on(#name, card_##name, PASSED);                                                          \
+        return pass_on(#name, card_##name, false, PASSED);                                                   \
     }                                                                                                        \
     static CUresult to_emulated_##name(WORDS)                                                                \
     {                                                                                                        \
-        return pass_on(#name, emulated_##name, PASSED);                                                      \
+        return pass_on(#name, emulated_##name, true, PASSED);                                                \
     }
 PXF_DRIVER_CALLS(DEFINE_PASSERS)
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef enum request {
     REQUEST_MEMORY,
@@ -24,6 +25,9 @@ const char *inject_victim(void);
 
 /* How often a request of this kind was the first to fail. */
 long inject_count(request kind);
+
+/* Makes the driver refuse blocks of device memory above this size; 0 lifts the limit. */
+void inject_largest_block(size_t bytes);
 
 /* Notes what is held now: memory, mappings, threads, descriptors and the driver's objects. */
 void inject_note_held(void);

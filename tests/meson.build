@@ -54,7 +54,7 @@ foreach name : [
 ]
   diverted += '-Wl,--wrap=' + name
 endforeach
-foreach name, parts : {'failures': [], 'corpus': 'fuzz/parsers.c'}
+foreach name, parts : {'failures': [], 'strips': [], 'corpus': 'fuzz/parsers.c'}
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', 'inject.c', parts, dependencies: [test_support, pixfuse_internal_dep], link_args: diverted),
@@ -65,7 +65,7 @@ foreach name, parts : {'failures': [], 'corpus': 'fuzz/parsers.c'}
 endforeach
 
 soak = executable('soak', 'soak.c', dependencies: [pixfuse_dep, dependency('threads')])
-foreach device, counts : {'cpu': ['1400', '20000'], 'emulate': ['100', '4000', '1']}
+foreach device, counts : {'cpu': ['7500', '20000'], 'emulate': ['320', '4000', '1']}
   test(
     'soak-' + device,
     soak,

@@ -5,10 +5,12 @@
  * keeps to the first few of the list. */
 #include <pixfuse/kernel.h>
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
@@ -44,7 +46,7 @@ static const pxf_format formats[] = {PXF_FORMAT_NV12, PXF_FORMAT_RGB24, PXF_FORM
 static const char source[] = "__global__ void count(unsigned *total, int step) { atomicAdd(total, step); }";
 
 enum { THREADS = 8, ROUNDS = 5, SHORTEST = 10, LONGEST = 200, MOST_BYTES = LONGEST * LONGEST * 16 };
-enum { POOL_BYTES = 2 << 20, ALLOWED_GROWTH_KIB = 24 << 10 };
+enum { POOL_BYTES = 2 << 20, HEAP_SLACK_KIB = 2 << 10, RESIDENT_SLACK_KIB = 32 << 10 };
 
 typedef struct worker {
     pthread_t thread;
@@ -148,17 +150,33 @@ static void finish(const worker *self, bool last_of_context)
     pxf_context_destroy(self->context);
 }
 
-/* Gives the most memory that the process has had so far, in KiB. */
-static long run_round(worker *workers)
+/* In KiB. */
+typedef struct footprint {
+    long heap;     /* allocated now, outside the pools */
+    long resident; /* the most so far, which includes the driver's and what the allocator keeps */
+} footprint;
+
+static footprint measure(const worker *workers)
+{
+    const struct mallinfo2 heap = mallinfo2();
+    long bytes = (long)(heap.uordblks + heap.hblkhd);
+    for (int i = 0; i < THREADS; i += 2) {
+        pxf_context_info info;
+        MUST(pxf_context_describe(workers[i].context, &info));
+        bytes -= strncmp(info.device, "cuda", 4) == 0 ? 0 : (long)(info.bytes_idle + info.bytes_in_use);
+    }
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (footprint){bytes >> 10, usage.ru_maxrss};
+}
+
+static void run_round(worker *workers)
 {
     job.next = 0;
     for (int i = 0; i < THREADS; i++)
         need(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0, "a thread starts");
     for (int i = 0; i < THREADS; i++)
         pthread_join(workers[i].thread, NULL);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
 }
 
 int main(int argc, char **argv)
@@ -176,18 +194,24 @@ int main(int argc, char **argv)
     for (int i = 0; i < THREADS; i++)
         start(&workers[i], argv[1], i % 2 ? &workers[i - 1] : NULL);
 
-    long peaks[ROUNDS];
+    footprint after[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        peaks[round] = run_round(workers);
-        printf("%s: %ld images, %ld launches, at most %ld KiB\n", argv[1], (round + 1) * job.images,
-               (round + 1) * job.launches * THREADS, peaks[round]);
+        run_round(workers);
+        after[round] = measure(workers);
+        printf("%s: %ld images, %ld launches, heap %ld KiB, resident %ld KiB\n", argv[1],
+               (round + 1) * job.images, (round + 1) * job.launches * THREADS, after[round].heap,
+               after[round].resident);
         fflush(stdout);
     }
     for (int i = 0; i < THREADS; i++)
         finish(&workers[i], i % 2);
     free(job.hashes);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* these keep what is freed */
-    need(peaks[ROUNDS - 1] - peaks[1] < ALLOWED_GROWTH_KIB, "memory is flat");
+    if (job.images < 8 * THREADS * job.chain_count)                 /* each chain keeps its last few plans */
+        return puts("Too few images to fill the caches, so memory is not judged") < 0;
+    const footprint *last = &after[ROUNDS - 1], *warm = last - 2;
+    need(last->heap - warm->heap < HEAP_SLACK_KIB, "the heap is flat");
+    need(last->resident - warm->resident < RESIDENT_SLACK_KIB, "resident memory is flat");
 #endif
     return 0;
 }

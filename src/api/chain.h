@@ -73,6 +73,14 @@ pxf_status pxf_routine_run(pxf_context *context, pxf_runner *runner, pxf_routine
 pxf_status pxf_runner_frame(pxf_context *context, pxf_runner *runner, pxf_request *request, pxf_held *now,
                             pxf_image *dst);
 
+/* The same in strips, from images that may be anywhere, for when that has run out of memory. Fails with
+ * PXF_ERROR_MEMORY if the chain does not allow it. */
+pxf_status pxf_runner_strips(pxf_context *context, pxf_runner *runner, const pxf_request *request,
+                             pxf_pixels *const *inputs, pxf_image *dst);
+
+/* Counts a frame as done. */
+void pxf_runner_advance(pxf_runner *runner);
+
 void pxf_held_release(pxf_context *context, pxf_held *held);
 
 /* Forgets the clip so far. */

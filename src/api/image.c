@@ -112,8 +112,13 @@ pxf_status pxf_host_allocate(pxf_context *context, size_t bytes, void **memory)
 
 void pxf_host_free(pxf_context *context, void *memory)
 {
-    if (!memory || pxf_enter(context) != PXF_OK)
+    if (!memory || !context || !*context->not_forked)
         return;
+    pxf_mutex_lock(
+        &context->lock); /* the caller cannot try again, so go on if the device cannot be entered */
+    const bool entered = pxf_enter(context) == PXF_OK;
     context->device->ops->release(context->device, PXF_MEMORY_HOST, memory);
-    pxf_leave(context, PXF_OK);
+    if (entered)
+        pxf_leave(context, PXF_OK);
+    pxf_mutex_unlock(&context->lock);
 }

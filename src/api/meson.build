@@ -10,4 +10,5 @@ sources += files(
   'load.c',
   'routine.c',
   'run.c',
+  'strips.c',
 )

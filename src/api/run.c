@@ -30,6 +30,11 @@ static bool is_direct(const pxf_context *context, const pxf_pixels *dst, const p
     return direct;
 }
 
+void pxf_runner_advance(pxf_runner *runner)
+{
+    runner->frame = runner->frame < INT_MAX - 2 * PXF_MAX_LATENCY ? runner->frame + 1 : 0;
+}
+
 pxf_status pxf_runner_frame(pxf_context *context, pxf_runner *runner, pxf_request *request, pxf_held *now,
                             pxf_image *dst)
 {
@@ -58,7 +63,7 @@ pxf_status pxf_runner_frame(pxf_context *context, pxf_runner *runner, pxf_reques
     pxf_object_release(context, wanted);
     pxf_object_release(context, output);
     if (status == PXF_OK)
-        runner->frame = runner->frame < INT_MAX - 2 * PXF_MAX_LATENCY ? runner->frame + 1 : 0;
+        pxf_runner_advance(runner);
     return status;
 }
 
@@ -86,10 +91,16 @@ static pxf_status run(pxf_context *context, pxf_chain chain, const pxf_image *in
     pxf_held now;
     PXF_TRY(pxf_runner_find(context, chain, &runner));
     PXF_TRY(pxf_request_of_images(context, inputs, count, pixels, &request));
-    PXF_TRY(hold(context, pixels, count, false, &now));
-    pxf_status status = pxf_runner_frame(context, runner, &request, &now, dst);
+    const uint64_t refusals = context->pool.refusals;
+    pxf_status status = hold(context, pixels, count, false, &now);
+    if (status == PXF_OK)
+        status = pxf_runner_frame(context, runner, &request, &now, dst);
     pxf_held_release(context, &now);
-    return status;
+    if (status != PXF_ERROR_MEMORY || context->pool.refusals == refusals || context->device->host_memory)
+        return status;
+    for (int i = 0; i < count; i++) /* a callback might have destroyed one */
+        PXF_TRY(pxf_pixels_find(context, inputs[i], &pixels[i]));
+    return pxf_runner_strips(context, runner, &request, pixels, dst);
 }
 
 pxf_status pxf_chain_run_with(pxf_context *context, pxf_chain chain, const pxf_image *inputs, int count,

@@ -37,8 +37,10 @@ pxf_status pxf_pool_take(pxf_pool *pool, size_t bytes, pxf_block *block)
             pool->device->ops->allocate(pool->device, PXF_MEMORY_DEVICE, taken.bytes, &taken.data);
         if (status == PXF_ERROR_MEMORY && pool->count > 0)
             pxf_pool_drain(pool);
-        else if (status != PXF_OK)
+        else if (status != PXF_OK) {
+            pool->refusals++;
             return status;
+        }
     }
     pool->bytes_in_use += taken.bytes;
     *block = taken;

@@ -16,6 +16,7 @@ typedef struct pxf_pool {
     size_t limit, bytes_idle, bytes_in_use;
     int count;
     pxf_block idle[PXF_POOL_BLOCKS]; /* oldest first */
+    uint64_t refusals;               /* how often the device has had no block to give */
 } pxf_pool;
 
 /* A block of at least `bytes`, with undefined contents. */
