@@ -32,6 +32,7 @@ static void strips_give_what_the_whole_does(void **state)
          true}, /* its height decides its matrix */
         {"box(2)", {PXF_FORMAT_YUV420P, 130, 1404, .fields = PXF_TOP_FIELD_FIRST}, true},
         {"nlmeans(h=30, patch=3, search=5)", {PXF_FORMAT_GRAY, 131, 1403}, true},
+        {"format(nv12) | threshold(99) | format(rgb24)", {PXF_FORMAT_RGB24, 131, 700}, true},
         {"knn | format(yuv420p10, matrix=bt709)", {PXF_FORMAT_RGBA, 131, 1403}},
         {"blend([box(30)]) | erode(9)", {PXF_FORMAT_GRAY16, 131, 4001}},
         {"unsharp | bilateral(3, 20, 2) | adjust(gamma=2)", {PXF_FORMAT_RGB24, 131, 1403}},
@@ -57,8 +58,7 @@ static void strips_give_what_the_whole_does(void **state)
 static void a_chain_that_needs_the_whole_image_says_so(void **state)
 {
     (void)state;
-    static const char *const chains[] = {"flip",    "equalize", "noise(3)",
-                                         "denoise", "box(900)", "format(nv12) | invert | format(rgb24)"};
+    static const char *const chains[] = {"flip", "equalize", "noise(3)", "denoise", "box(900)"};
     if (strcmp(test_device(), "cpu") == 0)
         skip();
     const pxf_image_desc desc = sized(PXF_FORMAT_RGB24, 131, 700);
