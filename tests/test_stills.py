@@ -132,6 +132,38 @@ def test_exr_keeps_every_value(pixfuse, data, name):
     assert np.array_equal(result[usual], expected[usual], equal_nan=True)
 
 
+def exr_file(channels, attributes=()):
+    """One pixel of floats, uncompressed."""
+    box = bytes(16)
+    entries = b"".join(name + b"\0" + struct.pack("<iiii", 2, 0, 1, 1) for name in sorted(channels))
+    header = b"v/1\x01\x02\0\0\0"
+    for name, kind, value in [
+        (b"channels", b"chlist", entries + b"\0"),
+        (b"compression", b"compression", b"\0"),
+        (b"dataWindow", b"box2i", box),
+        (b"displayWindow", b"box2i", box),
+        (b"lineOrder", b"lineOrder", b"\0"),
+        *attributes,
+    ]:
+        header += name + b"\0" + kind + b"\0" + struct.pack("<i", len(value)) + value
+    pixel = struct.pack("<f", 0.25) * len(channels)
+    return header + b"\0" + struct.pack("<qii", len(header) + 9, 0, len(pixel)) + pixel
+
+
+@pytest.mark.parametrize(
+    "channels, attributes, lost",
+    [
+        ([], [], None),
+        ([b"Z"], [], "other OpenEXR layers"),
+        ([], [(b"owner", b"string", b"me")], "OpenEXR attributes"),
+    ],
+)
+def test_what_exr_loses_is_named(pixfuse, channels, attributes, lost):
+    Path("in.exr").write_bytes(exr_file([b"R", b"G", b"B", *channels], attributes))
+    warnings = pixfuse("run", "in.exr", "-o", "out.exr").stderr
+    assert lost in warnings if lost else "cannot hold" not in warnings
+
+
 def test_linear_light_is_encoded_for_png(pixfuse, data):
     source = data / "exr/t01.exr"
     assert "clipped" in pixfuse("run", source, "-o", "out.png").stderr

@@ -1,5 +1,6 @@
 /* An input's container, through libavformat. It gets bytes and no name, and may open nothing else. */
 #include "media/demux.h"
+#include "media/exr.h"
 #include "media/names.h"
 
 #include <libavutil/avstring.h>
@@ -278,6 +279,8 @@ pxf_status pxf_demuxer_read(pxf_demuxer *demuxer, AVPacket *packet)
             mend_clock(demuxer, packet);
         if (packet->stream_index == demuxer->video->index) {
             demuxer->video_end = packet->pos + packet->size;
+            if (demuxer->video->codecpar->codec_id == AV_CODEC_ID_EXR)
+                demuxer->reader->extras |= pxf_exr_extras(packet->data, (size_t)packet->size);
             return PXF_OK;
         }
         PXF_TRY(keep_other(demuxer, packet));

@@ -38,6 +38,7 @@ if with_ffmpeg
     'demux.c',
     'encoder.c',
     'encoder_format.c',
+    'exr.c',
     'mux.c',
     'mux_streams.c',
     'recode.c',

@@ -24,6 +24,8 @@ typedef enum pxf_extra {
     PXF_EXTRA_DYNAMIC_HDR = 1 << 13,
     PXF_EXTRA_COMMENT = 1 << 14,
     PXF_EXTRA_PICTURES = 1 << 15,
+    PXF_EXTRA_LAYERS = 1 << 16,
+    PXF_EXTRA_ATTRIBUTES = 1 << 17,
 } pxf_extra;
 
 /* A frame as it is stored. Its pixels last until the source gives another. */

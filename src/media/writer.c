@@ -251,6 +251,8 @@ static const char *const extra_names[] = {
     "Dolby Vision or HDR10+ metadata",
     "JPEG comment",
     "further pictures (such as a preview, or a depth or gain map)",
+    "other OpenEXR layers",
+    "OpenEXR attributes",
 };
 
 static unsigned extras_given(const pxf_writer *writer)
@@ -270,7 +272,7 @@ static void report_losses(pxf_writer *writer)
 {
     const pxf_media_hooks *hooks = &writer->options.hooks;
     unsigned lost = extras_given(writer) & ~writer->holds & ~writer->reported;
-    char list[512], *end = list;
+    char list[PXF_COUNT(extra_names) * 64], *end = list;
     for (int i = 0; i < PXF_COUNT(extra_names); i++)
         if (lost >> i & 1)
             end += sprintf(end, "%s%s", end > list ? ", " : "", extra_names[i]);
