@@ -27,6 +27,7 @@ static const char *chain_of(settings s, chain_text text)
 typedef struct grid {
     int first, channels, width, height, margin;
     double *levels;
+    int colors;
 } grid;
 
 static double *level_at(const grid *g, int x, int y)
@@ -42,7 +43,8 @@ static double levels_per_code(const picture *image)
 
 static grid read_grid(const picture *image, int first, int channels, int margin)
 {
-    grid g = {first, channels, picture_width(image, first), picture_height(image, first), margin, NULL};
+    grid g = {first,  channels, picture_width(image, first),    picture_height(image, first),
+              margin, NULL,     channels - image->format->alpha};
     g.levels = calloc((size_t)(g.width + 2 * margin) * (g.height + 2 * margin) * channels, sizeof(double));
     assert_non_null(g.levels);
     for (int y = -margin; y < g.height + margin; y++)
@@ -65,7 +67,7 @@ static double weight_of(const grid *own, int x, int y, const grid *other, int dx
         for (int i = 0; i < s.patch * own->channels; i++)
             squares += (a[i] - b[i]) * (a[i] - b[i]);
     }
-    return exp(-squares / (s.patch * s.patch * own->channels) / (s.h * s.h));
+    return exp(-squares / (s.patch * s.patch * own->colors) / (s.h * s.h));
 }
 
 static void expect_pixel(const picture *result, const grid *grids, int count, int own, int x, int y,

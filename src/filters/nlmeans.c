@@ -23,7 +23,11 @@ static pxf_status build(const pxf_call *call, pxf_frame *frame)
         if (offset && call->neighbour(call, offset, &frames[count]))
             count++;
 
-    pxf_stage stage = {.shape = PXF_SHAPE_PATCH, .params = {o->h}};
+    /* The schedules average over all planes. Alpha must not count as one, or an opaque picture would be
+     * smoothed more than the same without alpha. */
+    float colors = (float)pxf_space_colors(&frame->space);
+    pxf_stage stage = {.shape = PXF_SHAPE_PATCH,
+                       .params = {o->h * sqrtf(colors / (colors + (float)frame->space.alpha))}};
     stage.constants[NLMEANS_PATCH] = (int)o->patch;
     stage.constants[NLMEANS_SEARCH] = (int)o->search;
     stage.constants[NLMEANS_FRAMES] = count > 1 ? 2 * (int)o->frames + 1 : 1;
