@@ -136,7 +136,7 @@ def nlmeans(frame, h=10, patch=7, search=15, frames=0):
         patches = extend(planes, search // 2 + patch // 2)
         shifted = sliding_window_view(patches, (search, search), axis=(1, 2))
         squares = ((shifted - shifted[..., search // 2, search // 2, None, None]) ** 2).sum(axis=0)
-        squares /= len(planes) - frame.alpha
+        squares /= len(planes) - len(frame.alpha)
         distance = sliding_window_view(squares, (patch, patch), axis=(0, 1)).mean(axis=(-2, -1))
         return mean_by(np.exp(-distance / h**2), windows(planes, search // 2))
 
