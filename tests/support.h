@@ -25,7 +25,8 @@ void expect_status(pxf_status got, pxf_status wanted, const char *words, const c
 int run_on_devices(const struct CMUnitTest *tests, int count, int argc, char **argv);
 
 /* The same for tests that no device bears on. */
-#define RUN_ON_CPU(tests, argc, argv) (setenv("PIXFUSE_TEST_DEVICES", "cpu", 1), RUN_ON_DEVICES(tests, argc, argv))
+#define RUN_ON_CPU(tests, argc, argv)                                                                        \
+    (setenv("PIXFUSE_TEST_DEVICES", "cpu", 1), RUN_ON_DEVICES(tests, argc, argv))
 
 /* The device of the running suite. On the emulator each kernel costs a C++ compile, so sweeps thin out there.
  */

@@ -28,7 +28,8 @@ pxf_status pxf_planes_complete(const pxf_image_desc *desc, const pxf_layout *lay
             return pxf_fail(PXF_ERROR_ARGUMENT, "plane %d has a stride of %td bytes, but a row takes %zu", p,
                             planes->stride[p], layout->row_bytes[p]);
         if (stride > LONGEST_STRIDE)
-            return pxf_fail(PXF_ERROR_LIMIT, "plane %d has a stride past the limit of %d bytes", p, LONGEST_STRIDE);
+            return pxf_fail(PXF_ERROR_LIMIT, "plane %d has a stride past the limit of %d bytes", p,
+                            LONGEST_STRIDE);
         if (((uintptr_t)planes->data[p] | stride) % sample)
             return pxf_fail(PXF_ERROR_ARGUMENT,
                             "plane %d needs a pointer and a stride that are multiples of %zu", p, sample);
