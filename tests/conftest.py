@@ -40,6 +40,11 @@ class Command:
         return json.loads(self(*arguments, "--json").stdout)
 
 
+def needs_sanitizer(library):
+    """Whether loading a shared library would abort this process, for want of ASan."""
+    return b"libasan" in library.read_bytes() and "libasan" not in Path("/proc/self/maps").read_text()
+
+
 @cache
 def usable_parts():
     """The names that `pixfuse devices` reports as ready."""

@@ -6,10 +6,14 @@ import os
 from functools import cache
 
 import numpy as np
-from conftest import COMMAND
+import pytest
+from conftest import COMMAND, needs_sanitizer
 from pictures import TAGS, Memory, Picture
 
-lib = c.CDLL(str(COMMAND.parent / "src" / "libpixfuse.so"))
+PATH = COMMAND.parent / "src" / "libpixfuse.so"
+if needs_sanitizer(PATH):
+    pytest.skip("Python cannot load the sanitized library", allow_module_level=True)
+lib = c.CDLL(str(PATH))
 FIELDS = ["matrix", "range", "siting", "transfer", "primaries", "alpha", "fields", "bits"]
 
 

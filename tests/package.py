@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, ROOT
+from conftest import COMMAND, ROOT, needs_sanitizer
 
 BUILT_PACKAGE = COMMAND.parent / "python"
 
@@ -17,10 +17,7 @@ def import_pixfuse():
         return __import__("pixfuse")
     if not (BUILT_PACKAGE / "pixfuse" / "_native.abi3.so").exists():
         pytest.skip("this build has no Python package", allow_module_level=True)
-    if (
-        b"libasan" in (BUILT_PACKAGE / "pixfuse" / "_native.abi3.so").read_bytes()
-        and "libasan" not in Path("/proc/self/maps").read_text()
-    ):
+    if needs_sanitizer(BUILT_PACKAGE / "pixfuse" / "_native.abi3.so"):
         pytest.skip("the sanitized package is tested by itself, with ASan preloaded", allow_module_level=True)
     sys.path.insert(0, str(BUILT_PACKAGE))
     return __import__("pixfuse")
