@@ -188,10 +188,10 @@ static pxf_status run_planned(strips *job, pxf_image *dst)
     job->request.output = job->whole.output;
     for (int i = 0; i < job->request.count; i++)
         job->request.inputs[i] = pxf_desc_resolve(&job->request.inputs[i]);
-    if (job->output)
-        pxf_object_hold(job->output);
-    else
-        PXF_TRY(pxf_pixels_create(job->context, &job->whole.output, &job->output));
+    pxf_pixels *made = NULL;
+    if (!job->output)
+        PXF_TRY(pxf_pixels_create(job->context, &job->whole.output, &made));
+    job->output = made ? made : pxf_object_hold(job->output);
     pxf_status status = run_strips(job);
     if (status == PXF_OK && dst->id)
         job->output->desc = job->whole.output;
