@@ -38,7 +38,8 @@ static void finish(rig *r)
 
 static GstVideoInfo info_at(GstPad *pad)
 {
-    GstVideoInfo info = {0};
+    GstVideoInfo info;
+    gst_video_info_init(&info);
     g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
     assert_true(caps && gst_video_info_from_caps(&info, caps));
     return info;
