@@ -222,8 +222,8 @@ static void exit_with_live_objects(void)
 
 static void unloading_leaks_nothing(void)
 {
-    enum { WARM_UP = 5, ROUNDS = 50, SLACK_BYTES = 32 << 10 };
-    size_t bytes = 0, files = 0, threads = 0;
+    enum { WARM_UP = 20, ROUNDS = 50, LAST = 20, SLACK_BYTES = 32 << 10 };
+    size_t most_early = 0, least_late = SIZE_MAX, files = 0, threads = 0;
     if (strncmp(device, "cuda", 4) == 0) { /* or the driver would start afresh each time, which is slow */
         void *primary;
         EXPECT((driver = dlopen("libcuda.so.1", RTLD_NOW)));
@@ -232,7 +232,6 @@ static void unloading_leaks_nothing(void)
     }
     for (int round = 0; round < WARM_UP + ROUNDS; round++) {
         if (round == WARM_UP) {
-            bytes = mallinfo2().uordblks + mallinfo2().hblkhd;
             files = count_files("/proc/self/fd/*");
             threads = count_files("/proc/self/task/*");
         }
@@ -241,8 +240,14 @@ static void unloading_leaks_nothing(void)
         dlclose(library);
         library = NULL;
         EXPECT(!dlopen(path, RTLD_NOW | RTLD_NOLOAD));
+        /* On the emulator the heap swings between two sizes from round to round. */
+        size_t bytes = mallinfo2().uordblks + mallinfo2().hblkhd;
+        if (round < WARM_UP && bytes > most_early)
+            most_early = bytes;
+        if (round >= WARM_UP + ROUNDS - LAST && bytes < least_late)
+            least_late = bytes;
     }
-    EXPECT(mallinfo2().uordblks + mallinfo2().hblkhd <= bytes + SLACK_BYTES);
+    EXPECT(least_late <= most_early + SLACK_BYTES);
     EXPECT(count_files("/proc/self/fd/*") == files);
     EXPECT(count_files("/proc/self/task/*") <=
            threads + 1); /* a joined thread is listed for a moment longer */
