@@ -12,7 +12,8 @@
 #include <string.h>
 
 extern const char pxf_source_filters_dialect_h[], pxf_source_plan_axis_h[], pxf_source_filters_sampling_h[],
-    pxf_source_cuda_weights_h[], pxf_source_cuda_weights_cuh[];
+    pxf_source_cuda_weights_h[], pxf_source_cuda_weights_cuh[], pxf_source_cuda_channel_h[],
+    pxf_source_cuda_channel_cuh[];
 
 const pxf_card pxf_typical_card = {.architecture = 90,
                                    .multiprocessors = 132,
@@ -82,8 +83,9 @@ static pxf_status compile(pxf_device *device, const pxf_pass *pass, prepared *p)
     PXF_TRY(get_program(device, source, &p->program));
     if (!p->generated.axis_count)
         return PXF_OK;
-    pxf_text_print(source, "%s%s%s%s%s", pxf_source_filters_dialect_h, pxf_source_plan_axis_h,
-                   pxf_source_filters_sampling_h, pxf_source_cuda_weights_h, pxf_source_cuda_weights_cuh);
+    pxf_text_print(source, "%s%s%s%s%s%s%s", pxf_source_filters_dialect_h, pxf_source_cuda_channel_h,
+                   pxf_source_cuda_channel_cuh, pxf_source_plan_axis_h, pxf_source_filters_sampling_h,
+                   pxf_source_cuda_weights_h, pxf_source_cuda_weights_cuh);
     return get_program(device, source, &p->weights_program);
 }
 
@@ -124,7 +126,7 @@ static pxf_status make_weights(pxf_device *device, const prepared *p, int items,
             longest = PXF_MAX(longest, pxf_axis_size(axis));
         }
         pxf_program_launch launch = {
-            {PXF_DIVIDE_UP(longest, THREADS), count, items}, {THREADS}, 0, &argument};
+            {PXF_DIVIDE_UP(longest, THREADS), count, items}, {THREADS}, 0, &argument, true};
         PXF_TRY(pxf_cuda_launch_named(device, p->weights_program, "weights", &launch));
     }
     return PXF_OK;

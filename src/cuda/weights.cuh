@@ -2,12 +2,14 @@
 // Weights in cuda/resample.cuh reads them.
 #pragma once
 
+#include "cuda/channel.cuh"
 #include "cuda/weights.h"
 #include "filters/sampling.h"
 
 // A thread for each position; blockIdx.y is the axis, and blockIdx.z the item.
 extern "C" __global__ void weights(const pxf_weights_argument argument)
 {
+    wait_for_earlier_kernels();
     pxf_weights_job job = argument.jobs[0];
     PXF_UNROLL
     for (unsigned k = 1; k < PXF_AXES_A_LAUNCH; k++)
