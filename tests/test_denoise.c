@@ -228,7 +228,7 @@ static void the_estimate_is_steady_and_follows_a_cut(void **state)
     run_clip(*state, "denoise", views, MOST_FRAMES, reports);
     for (int i = 0; i < MOST_FRAMES; i++)
         for (int c = 0; c < 3; c++) {
-            expect_between(reports[i].sigma[c] / views[i].sigma, 0.8, 1.2);
+            expect_between(reports[i].sigma[c] / views[i].sigma, 0.85, 1.15);
             if (i != 0 && i != 6)
                 expect_between(reports[i].sigma[c] / reports[i - 1].sigma[c], 0.975, 1.025);
         }

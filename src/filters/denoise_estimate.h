@@ -212,10 +212,15 @@ PXF_FN void denoise_find_clues(const denoise_job *job, int color, denoise_fittin
     DENOISE_SHARE_OUT (i, DENOISE_GROUPS * DENOISE_BANDS) {
         const int group = i / DENOISE_BANDS, band = i % DENOISE_BANDS;
         const float shape = denoise_group_shape(team, group, band);
-        team->clues[i] =
-            group ? pxf_clamp(shape - denoise_group_shape(team, group - 1, band), -4, 4) : shape / 4 + 1;
-        if (group == 0)
-            team->measured[band] = shape + denoise_group_energy(team, 0);
+        if (group > 0) {
+            team->clues[i] = pxf_clamp(shape - denoise_group_shape(team, group - 1, band), -4, 4);
+            continue;
+        }
+        float excess = shape; /* over the four highest bands */
+        DENOISE_UNROLLED (k, 4)
+            excess -= denoise_group_shape(team, 0, 10 + k / 2 * 4 + k % 2) / 4;
+        team->clues[i] = excess / (2 + pxf_abs(excess) / 3);
+        team->measured[band] = shape + denoise_group_energy(team, 0);
     }
     DENOISE_SHARE_OUT (group, DENOISE_GROUPS)
         others[9 + group] = 8 * denoise_group_mean(team, group, DENOISE_EVENNESS) - 5;

@@ -25,8 +25,7 @@ from learning import (
 )
 
 KNOTS, BANDS, CLUES, HIDDEN, PROBES = 9, 16, 60, 48, 4096
-PICTURES, STEPS = 14000, 60000
-OVER = 0.2
+PICTURES, STEPS = 14000, 50000
 GROUP_ENDS = (0.1, 0.35, 0.7)
 BAND_OF = np.arange(64) // 16 * 4 + np.arange(64) % 8 // 2
 IN_BAND = (BAND_OF[:, None] == np.arange(BANDS)) * AC[:, None]
@@ -99,7 +98,8 @@ def describe(
         *np.outer([chroma, video], np.ones(KNOTS)),
         *(8 * means[..., -2] - 5),
     ]
-    clues = np.column_stack([shapes[0] / 4 + 1, *np.diff(shapes, axis=0).clip(-4, 4), *others])
+    excess = shapes[0] - shapes[0][:, [10, 11, 14, 15]].mean(1, keepdims=True)
+    clues = np.column_stack([excess / (2 + abs(excess) / 3), *np.diff(shapes, axis=0).clip(-4, 4), *others])
     return clues, shapes[0] + means[0, :, BANDS, None], count
 
 
@@ -122,7 +122,7 @@ def loss(weights: Weights, data: list[Array]) -> Array:
     *inputs, truth, share = data
     ratio = jnp.log((jnp.exp2(estimate(weights, *inputs).clip(-30, 30)) + 1) / (truth + 1))
     matters = AC / (2 + np.hypot(*divmod(np.arange(64), 8)))
-    cost = (ratio**2 * jnp.where(ratio > 1, 1 + OVER * (ratio - 1), 1) * matters).sum(-1) / matters.sum()
+    cost = (ratio**2 * jnp.where(ratio > 1, 1 + 0.3 * (ratio - 1), 1) * matters).sum(-1) / matters.sum()
     decay = 2e-5 * ((weights["clue"] ** 2).sum() + (weights["verdict"] ** 2).sum())
     return jnp.sqrt((cost * share).sum(1) + 0.05).mean() + decay
 
@@ -148,9 +148,9 @@ def pattern(random: np.random.Generator) -> Array:
     """A test card: a few slopes, waves, rings and chequers, or none."""
     y, x = np.mgrid[:320, :320].astype(np.float32)
     card = np.full((320, 320, 3), random.uniform(60, 200), np.float32)
-    layers = random.integers(4)
+    layers = random.choice([0, 1, 1, 1, 2, 3])
     for _ in range(layers):
-        angle, pitch = random.choice([0, random.uniform(0, np.pi)]), log_uniform(random, 1.2, 100)
+        angle, pitch = random.choice([0, random.uniform(0, np.pi)]), log_uniform(random, 1.2, 60)
         along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
         wave, cross = np.sin(along / pitch), np.sin(across / pitch)
         rings = np.sin((x**2 + y**2) / (600 * pitch))
@@ -249,11 +249,11 @@ def main() -> None:
         photographs(sys.argv[1:]),
         [scenes.leaves(random, 448, int(log_uniform(random, 300, 4000))) for _ in range(16)],
         [texture(random) for _ in range(120)],
-        [pattern(random) for _ in range(250)],
+        [pattern(random) for _ in range(700)],
         [print_on(random) for _ in range(30)],
     ]
     rows = []
-    for source in random.choice(5, PICTURES, p=[0.52, 0.22, 0.13, 0.09, 0.04]):
+    for source in random.choice(5, PICTURES, p=[0.58, 0.13, 0.09, 0.16, 0.04]):
         rows += examples(random, sources[source][random.integers(len(sources[source]))])
     data = [np.array(part, np.float32) for part in zip(*rows, strict=True)]
 
