@@ -14,6 +14,8 @@
 #include "kernel.h"
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <iterator>
 #include <memory>
