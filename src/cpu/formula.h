@@ -79,12 +79,6 @@ PXF_FN void pxf_cpu_put(const float *values, float *const *rows, int count, long
         rows[c][i] = values[c];
 }
 
-PXF_FN void pxf_cpu_clear(float *sum)
-{
-    PXF_EACH_BELOW (k, PXF_WINDOW_SUMS)
-        sum[k] = 0;
-}
-
 /* The rows of each channel at `dy` below the centre. */
 PXF_FN void pxf_cpu_window_rows(const float **rows, const pxf_cpu_call *call, int channels, int radius,
                                 int dy)
@@ -138,13 +132,13 @@ PXF_FN void pxf_cpu_window_rows(const float **rows, const pxf_cpu_call *call, in
 /* Any other takes a run of windows through a few taps at a time. */
 enum { PXF_CPU_RUN = 256 };
 
-/* `step` changes `sum`, the sums of window `first + i`. */
-#define PXF_CPU_EACH_WINDOW(channels, colors, step)                                                          \
+/* `step` changes `sum`, the sums of window `first + i`, which start at zero if `fresh`. */
+#define PXF_CPU_EACH_WINDOW(channels, colors, fresh, step)                                                   \
     PXF_EACH_PIXEL (i, run) {                                                                                \
         PXF_CPU_CENTRE(channels, colors, call.radius, first + i);                                            \
         float sum[PXF_WINDOW_SUMS], t[4] PXF_UNUSED = {0};                                                   \
         PXF_EACH_BELOW (k, PXF_WINDOW_SUMS)                                                                  \
-            sum[k] = sums[k][i];                                                                             \
+            sum[k] = (fresh) ? 0 : sums[k][i];                                                               \
         step;                                                                                                \
         PXF_EACH_BELOW (k, PXF_WINDOW_SUMS)                                                                  \
             sums[k][i] = sum[k];                                                                             \
@@ -154,7 +148,7 @@ enum { PXF_CPU_RUN = 256 };
 #define PXF_CPU_TAPS(name, channels, colors, taps)                                                           \
     for (; dx + (taps) <= call.radius + 1; dx += (taps))                                                     \
     PXF_CPU_EACH_WINDOW(                                                                                     \
-        channels, colors, PXF_EACH_BELOW (k, taps) {                                                         \
+        channels, colors, false, PXF_EACH_BELOW (k, taps) {                                                  \
             pxf_cpu_get(t, row, channels, first + i + dx + k);                                               \
             name##_tap(&options, &p, sum, t, dx + k, dy);                                                    \
         })
@@ -163,7 +157,7 @@ enum { PXF_CPU_RUN = 256 };
     for (long first = 0; first < call.count; first += PXF_CPU_RUN) {                                         \
         long run = call.count - first < PXF_CPU_RUN ? call.count - first : PXF_CPU_RUN;                      \
         _Alignas(64) float sums[PXF_WINDOW_SUMS][PXF_CPU_RUN];                                               \
-        PXF_CPU_EACH_WINDOW(channels, colors, pxf_cpu_clear(sum); name##_init(&options, &p, sum))            \
+        PXF_CPU_EACH_WINDOW(channels, colors, true, name##_init(&options, &p, sum))                          \
         for (int dy = -call.radius; dy <= call.radius; dy++) {                                               \
             const float *row[4];                                                                             \
             pxf_cpu_window_rows(row, &call, channels, call.radius, dy);                                      \
@@ -172,7 +166,7 @@ enum { PXF_CPU_RUN = 256 };
             PXF_CPU_TAPS(name, channels, colors, 3)                                                          \
             PXF_CPU_TAPS(name, channels, colors, 1)                                                          \
         }                                                                                                    \
-        PXF_CPU_EACH_WINDOW(channels, colors, name##_finish(&options, &p, sum);                              \
+        PXF_CPU_EACH_WINDOW(channels, colors, false, name##_finish(&options, &p, sum);                       \
                             pxf_cpu_put(p.v, out, channels, first + i))                                      \
     }
 

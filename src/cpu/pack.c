@@ -85,7 +85,7 @@ PXF_FN void unpack_vectors(const pxf_codec *codec, const char *pixels, float *co
     float *out[PXF_MAX_CHANNELS];
     read_factors(&f, codec, sample, step);
     PXF_EACH_BELOW (s, step)
-        out[s] = mixed ? rows[0] : codec->slot[s].row < 0 ? NULL : rows[codec->slot[s].row];
+        out[s] = mixed || step == 1 ? rows[0] : codec->slot[s].row < 0 ? NULL : rows[codec->slot[s].row];
     PXF_EACH_VECTOR(i, count, PXF_LANES, prefetch(pixels + i * bytes, ahead, bytes);
                     unpack_vector(&f, pixels + i * bytes, out, i, sample, step, mixed))
 }
