@@ -227,7 +227,9 @@ static CUresult pass_on(const char *name, any_call *call, bool emulated, WORDS)
         taken = strcmp(name, each->taken_by) == 0 ? each : taken;
         given = strcmp(name, each->given_by) == 0 ? each : given;
     }
-    const bool failing = strncmp(name, "cuGetError", 10) != 0 && fails(REQUEST_DRIVER, name);
+    /* A context that can never be entered again is lost, and nothing in it can be given back. */
+    const bool spared = strncmp(name, "cuGetError", 10) == 0 || (fired && strncmp(name, "cuCtx", 5) == 0);
+    const bool failing = !spared && fails(REQUEST_DRIVER, name);
     const CUresult result = call && (given || !failing) ? call(PASSED) : CUDA_SUCCESS;
     if (failing && !given)
         (void)pxf_fail(PXF_ERROR_DEVICE, "%s was made to fail", name);

@@ -65,7 +65,11 @@ foreach name, parts : {'failures': [], 'strips': [], 'corpus': 'fuzz/parsers.c'}
 endforeach
 
 soak = executable('soak', 'soak.c', dependencies: [pixfuse_dep, dependency('threads')])
-foreach device, counts : {'cpu': ['7500', '20000'], 'emulate': ['320', '4000', '1']}
+soak_counts = {'cpu': ['7500', '20000'], 'emulate': ['320', '4000', '1']}
+if get_option('b_sanitize') != 'none'
+  soak_counts = {'cpu': ['700', '4000'], 'emulate': ['40', '400', '1']}
+endif
+foreach device, counts : soak_counts
   test(
     'soak-' + device,
     soak,

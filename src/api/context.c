@@ -67,7 +67,7 @@ void pxf_context_destroy(pxf_context *context)
         pxf_pool_give(&context->pool, &context->tallies.block);
         pxf_pool_drain(&context->pool);
         if (entered)
-            pxf_leave(context, PXF_OK);
+            pxf_leave(context, finish(context)); /* which destroys the texture objects */
         pxf_device_close(context);
     }
     pxf_threads_destroy(context->threads);
