@@ -27,7 +27,6 @@ static const char *const chains[] = {
     "unsharp | adjust(gamma=2) | threshold(99)",
     "box(2) | sobel",
     "box(30)",
-    "gaussian(12)",
     "convolve((1, 2, 1, 2, 4, 2, 1, 2, 1))",
     "median(2)",
     "median(5)",
@@ -41,12 +40,13 @@ static const char *const chains[] = {
     "tonemap | lut(\"tests/samples/warm.cube\") | format(yuv420p10)",
     "format(rgb24) | normalize((0.5, 0.4, 0.3), (1, 2, 3))",
     "blend([invert]) | overlay([flip]) | split(in0)",
+    "gaussian(12)", /* last: on a GPU, images this small need many kernels for it */
 };
 static const pxf_format formats[] = {PXF_FORMAT_NV12, PXF_FORMAT_RGB24, PXF_FORMAT_GRAYF32};
 static const char source[] = "__global__ void count(unsigned *total, int step) { atomicAdd(total, step); }";
 
 enum { THREADS = 8, ROUNDS = 5, SHORTEST = 10, LONGEST = 200, MOST_BYTES = LONGEST * LONGEST * 16 };
-enum { POOL_BYTES = 2 << 20, HEAP_SLACK_KIB = 2 << 10, RESIDENT_SLACK_KIB = 32 << 10 };
+enum { HEAP_SLACK_KIB = 2 << 10, RESIDENT_SLACK_KIB = 32 << 10 };
 
 typedef struct worker {
     pthread_t thread;
@@ -59,6 +59,7 @@ typedef struct worker {
 
 static struct {
     int chain_count;
+    size_t pool_bytes;
     long images, launches; /* in a round; launches are for each thread */
     atomic_long next;
     uint64_t *hashes; /* for each image, from the first round */
@@ -122,7 +123,7 @@ static void start(worker *self, const char *device, const worker *partner)
     if (partner) {
         self->context = partner->context;
     } else {
-        const pxf_context_options options = {.device = device, .threads = 3, .pool_bytes = POOL_BYTES};
+        const pxf_context_options options = {.device = device, .threads = 3, .pool_bytes = job.pool_bytes};
         pxf_module module;
         MUST(pxf_context_create(&options, &self->context));
         MUST(pxf_module_load_source(self->context, "count.cu", source, NULL, &module));
@@ -146,7 +147,7 @@ static void finish(const worker *self, bool last_of_context)
         return;
     MUST(pxf_context_describe(self->context, &info));
     need(info.bytes_in_use == 0, "all of the device's memory is given back");
-    need(info.bytes_idle <= POOL_BYTES, "the pool keeps to its limit");
+    need(info.bytes_idle <= job.pool_bytes, "the pool keeps to its limit");
     pxf_context_destroy(self->context);
 }
 
@@ -187,6 +188,7 @@ int main(int argc, char **argv)
     job.launches = strtol(argv[3], NULL, 10) / ROUNDS / THREADS;
     job.chain_count = argc == 5 ? (int)strtol(argv[4], NULL, 10) : COUNT(chains);
     need(job.images > 0 && job.chain_count > 0 && job.chain_count <= COUNT(chains), "sensible counts");
+    job.pool_bytes = (strncmp(argv[1], "cuda", 4) == 0 ? 32 : 2) << 20; /* a GPU is slow to free memory */
     job.hashes = calloc((size_t)job.images, sizeof *job.hashes);
     need(job.hashes, "memory");
     for (int i = 0; i < COUNT(job.pixels); i++)
