@@ -312,6 +312,7 @@ static int lay_out_resamples(const pxf_part *part, pxf_tiling *tiling, int float
 static int stretch(const pxf_card *card, const pxf_part *part, pxf_tiling *tiling, int floats, int budget)
 {
     bool batch = part->stages[tiling->phases[1].reader].resample.boxed;
+    budget += batch ? budget / 4 : 0; /* crops are small, and need little of the L1 cache */
     for (;;) {
         int total = lay_out_resamples(part, tiling, floats);
         int64_t tiles =

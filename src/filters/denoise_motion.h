@@ -97,11 +97,12 @@ PXF_FN denoise_motion denoise_search(const denoise_job *job, denoise_window wind
     DENOISE_SHARE_OUT (i, side * side) {
         const float *there =
             denoise_moved(job, window, frame, from.x + i % side - reach, from.y + i / side - reach);
-        const int staged = i / side * DENOISE_STAGED_PITCH + i % side;
+
         team->cost[i] =
             !there ? 1e30f
             : DENOISE_TEAMS
-                ? denoise_distance(team->here, team->there + staged, DENOISE_STAGED_PITCH, window.side)
+                ? denoise_distance(team->here, team->there + i / side * DENOISE_STAGED_PITCH + i % side,
+                                   DENOISE_STAGED_PITCH, window.side)
                 : denoise_distance(here, there, job->plane[window.plane].pitch, window.side);
     }
     DENOISE_MEET();
