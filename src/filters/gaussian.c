@@ -15,12 +15,13 @@ static int radius_of(double sigma)
     return (int)ceil(3 * sigma * (1 - 1e-7));
 }
 
-/* The kernel ends at `reach`: a tap that straddles it counts for the part inside. One that is too wide for a
- * stage is folded: a mirrored row repeats, so distant taps are near ones again. */
-static void add_axis(pxf_graph *graph, pxf_grid *grid, int axis, double sigma, double reach)
+/* The kernel ends at `reach`: a tap that straddles it counts for the part inside. One that is wider than
+ * `radius` is folded: a mirrored row repeats, so distant taps are near ones again. */
+static void add_axis(pxf_graph *graph, pxf_grid *grid, int axis, double sigma, double reach, int radius)
 {
-    int last = (int)ceil(reach - 0.5), size = axis ? grid->height : grid->width;
-    int radius = last <= PXF_MAX_SEPARABLE_RADIUS ? last : size - 1;
+    int last = (int)ceil(reach - 0.5), folded = last <= radius ? radius + 1
+                                                : axis         ? grid->height
+                                                               : grid->width;
     pxf_stage stage = {
         .shape = PXF_SHAPE_SEPARABLE, .axis = axis, .radius = radius, .table_size = 2 * radius + 1};
     stage.table = pxf_graph_table(graph, (size_t)stage.table_size);
@@ -29,7 +30,7 @@ static void add_axis(pxf_graph *graph, pxf_grid *grid, int axis, double sigma, d
     double weights[PXF_MAX_SEPARABLE_RADIUS + 1] = {0}, total = 0;
     for (int d = -last; d <= last; d++) {
         double weight = fmin(reach + 0.5 - fabs((double)d), 1) * exp(-(double)d * d / (2 * sigma * sigma));
-        weights[pxf_mirror(d, radius + 1)] += weight;
+        weights[pxf_mirror(d, folded)] += weight;
         total += weight;
     }
     for (int d = -radius; d <= radius; d++)
@@ -72,7 +73,12 @@ static void blur_coarsely(pxf_graph *graph, pxf_grid *grid, const double sigma[2
                         PXF_MAX(coarse[1], PXF_DIVIDE_UP(plain.height - 1, MOST_SHRINK) + 1)});
     for (int a = 1; a >= 0; a--) {
         double step = size[a] > 1 ? (size[a] - 1.0) / (coarse[a] - 1) : 1;
-        add_axis(graph, &plain, a, sigma[a] / step, (radius_of(sigma[a]) + 0.5) / step);
+        double reach = radius_of(sigma[a]) + 0.5;
+        /* The radius is compiled in, so it suits the shortest step that any size could give. */
+        double least_step = PXF_DIVIDE_UP(radius_of(sigma[a]), RADIUS) * (1 - 1.0 / PXF_MAX_SEPARABLE_RADIUS);
+        bool tiny = coarse[a] <= PXF_MAX_SEPARABLE_RADIUS + 1;
+        add_axis(graph, &plain, a, sigma[a] / step, reach / step,
+                 tiny ? PXF_MAX_SEPARABLE_RADIUS : (int)ceil(reach / least_step - 0.5));
     }
     stretch(graph, &plain, size);
     for (int c = 0; c < grid->channels; c++)
@@ -90,7 +96,7 @@ static void blur(pxf_graph *graph, pxf_grid *grid, const void *data)
         return;
     }
     for (int axis = 1; axis >= 0; axis--)
-        add_axis(graph, grid, axis, sigma[axis], radius_of(sigma[axis]) + 0.5);
+        add_axis(graph, grid, axis, sigma[axis], radius_of(sigma[axis]) + 0.5, radius_of(sigma[axis]));
 }
 
 void pxf_frame_gaussian(pxf_graph *graph, pxf_frame *frame, double sigma)
