@@ -61,7 +61,9 @@ void pxf_context_destroy(pxf_context *context)
     if (!context || (context->not_forked && !*context->not_forked))
         return; /* a forked child has neither the threads nor the driver's state to undo */
     if (context->device) {
-        bool entered = pxf_enter(context) == PXF_OK;
+        bool entered = false; /* textures can be destroyed only inside, and the caller cannot try again */
+        for (int attempt = 0; attempt < 2 && !entered; attempt++)
+            entered = pxf_enter(context) == PXF_OK;
         finish(context);
         pxf_handle_close_all(context);
         pxf_pool_give(&context->pool, &context->tallies.block);
