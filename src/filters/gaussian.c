@@ -57,11 +57,11 @@ static void blur_coarsely(pxf_graph *graph, pxf_grid *grid, const double sigma[2
 {
     enum { RADIUS = 19, MOST_SHRINK = 8 }; /* in several steps, each has enough outputs to share out */
     const int size[2] = {grid->width, grid->height};
-    int coarse[2];
+    int steps[2], coarse[2];
     for (int a = 0; a < 2; a++) {
-        int step = PXF_DIVIDE_UP(radius_of(sigma[a]), RADIUS);
+        steps[a] = PXF_DIVIDE_UP(radius_of(sigma[a]), RADIUS);
         coarse[a] =
-            PXF_MAX(PXF_DIVIDE_UP(size[a] - 1, step), PXF_MIN(size[a] - 1, PXF_MAX_SEPARABLE_RADIUS)) + 1;
+            PXF_MAX(PXF_DIVIDE_UP(size[a] - 1, steps[a]), PXF_MIN(size[a] - 1, PXF_MAX_SEPARABLE_RADIUS)) + 1;
     }
     pxf_grid plain = *grid;
     plain.sub_x = plain.sub_y = 1;
@@ -75,7 +75,7 @@ static void blur_coarsely(pxf_graph *graph, pxf_grid *grid, const double sigma[2
         double step = size[a] > 1 ? (size[a] - 1.0) / (coarse[a] - 1) : 1;
         double reach = radius_of(sigma[a]) + 0.5;
         /* The radius is compiled in, so it suits the shortest step that any size could give. */
-        double least_step = PXF_DIVIDE_UP(radius_of(sigma[a]), RADIUS) * (1 - 1.0 / PXF_MAX_SEPARABLE_RADIUS);
+        double least_step = steps[a] * (1 - 1.0 / PXF_MAX_SEPARABLE_RADIUS);
         bool tiny = coarse[a] <= PXF_MAX_SEPARABLE_RADIUS + 1;
         add_axis(graph, &plain, a, sigma[a] / step, reach / step,
                  tiny ? PXF_MAX_SEPARABLE_RADIUS : (int)ceil(reach / least_step - 0.5));
