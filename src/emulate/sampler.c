@@ -2,6 +2,8 @@
  * between texels 8, and the weights of the 4 or 8 texels are themselves whole 256ths that add up to one. */
 #include "emulate/sampler.h"
 
+#include "filters/dialect.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -59,20 +61,6 @@ static const unsigned char *texel_at(const texture *from, int x, int y, int z)
            (size_t)x * from->bytes * from->channels;
 }
 
-static unsigned bits_of(float value)
-{
-    unsigned bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static float float_of(unsigned bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 /* The sample's bits, widened to those of an int, an unsigned or a float. */
 static unsigned load(const texture *from, const unsigned char *texel, int channel)
 {
@@ -89,7 +77,7 @@ static unsigned load(const texture *from, const unsigned char *texel, int channe
     if (from->kind != PXF_EMU_FLOAT)
         return from->kind == PXF_EMU_SIGNED ? (unsigned)(int16_t)half : half;
     const unsigned moved = (half & 0x8000U) << 16 | (half & 0x7fffU) << 13;
-    return (half & 0x7c00) == 0x7c00 ? moved | 0x7f800000 : bits_of(float_of(moved) * 0x1p112F);
+    return (half & 0x7c00) == 0x7c00 ? moved | 0x7f800000 : pxf_bits(pxf_from_bits(moved) * 0x1p112F);
 }
 
 /* The integer that a normalised read of `bytes` takes for 1. */
@@ -100,7 +88,7 @@ static int white(const texture *from, int bytes)
 
 static unsigned normalise(int sample, int white)
 {
-    return bits_of(sample < -white ? -1 : (float)sample / (float)white);
+    return pxf_bits(sample < -white ? -1 : (float)sample / (float)white);
 }
 
 static unsigned read_channel(const texture *from, const unsigned char *texel, int channel)
@@ -119,7 +107,7 @@ static unsigned round_filtered(const texture *from, double sum)
     if (from->normalized_read)
         return normalise((int)round_down(sum * white(from, 2) / (white(from, from->bytes) * ONE) + 0.5),
                          white(from, 2));
-    const unsigned bits = bits_of((float)(sum / ONE));
+    const unsigned bits = pxf_bits((float)(sum / ONE));
     return from->bytes == 2 && isfinite(sum) ? (bits + 0x1000) & ~0x1fffU : bits;
 }
 
@@ -129,12 +117,12 @@ static void accumulate(const texture *from, const unsigned char *texel, int weig
         return;
     for (int channel = 0; channel < from->channels; channel++) {
         if (!texel)
-            sums[channel] += (double)weight * float_of(from->border[channel]) *
+            sums[channel] += (double)weight * pxf_from_bits(from->border[channel]) *
                              (from->normalized_read ? white(from, from->bytes) : 1);
         else if (from->normalized_read)
             sums[channel] += weight * (int)load(from, texel, channel);
         else
-            sums[channel] += (double)weight * float_of(load(from, texel, channel));
+            sums[channel] += (double)weight * pxf_from_bits(load(from, texel, channel));
     }
 }
 
@@ -162,7 +150,7 @@ static void filter(const texture *from, span x, span y, span z, unsigned texel[4
 static void look_up(const texture *restrict from, int how, const float at[3], unsigned *restrict texel)
 {
     if (how == PXF_EMU_FETCH) {
-        const unsigned index = bits_of(at[0]);
+        const unsigned index = pxf_bits(at[0]);
         for (int channel = 0; channel < 4; channel++)
             texel[channel] = index < (unsigned)from->size[0]
                                  ? read_channel(from, texel_at(from, (int)index, 0, 0), channel)
