@@ -68,7 +68,6 @@ static int64_t resample_extent(const pxf_stage *stage, int count)
 
 static const char *why_cut_resample(const pxf_stage *stage, const pxf_reach *reach)
 {
-
     const pxf_stage *first = reach->producer;
     if (!(reach->shapes & ~FLAT))
         return NULL;
@@ -143,7 +142,7 @@ typedef struct planner {
     const pxf_part *part;
     pxf_tiling *tiling;
     uint32_t phases_of[PXF_MOST_PART_STAGES]; /* which phases make each stage's block */
-    unsigned shapes[PXF_MOST_PHASES];         /* and which shapes those are, with an UPSAMPLE behind them */
+    unsigned shapes[PXF_MOST_PHASES];         /* the shapes of the stages that each phase makes */
 } planner;
 
 /* The block that suits a stage which reads neighbours: wide where that gives vectors, tall where rows are
@@ -275,7 +274,6 @@ static int lay_out_windows(const planner *p, pxf_tiling *tiling, int width, int 
         if (stage->shape == PXF_SHAPE_RESAMPLE)
             continue;
         cover_readers(p, index, width);
-
         phase->rows = PXF_ROUND_UP(phase->rows, phase->block_y);
         phase->offset = floats;
         floats += phase->columns * phase->rows * stage->inputs;
@@ -363,8 +361,7 @@ pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_til
     } else {
         bool costly = tiling->phase_count == 2 && part->stages[first->reader].shape == PXF_SHAPE_WINDOW &&
                       part->stages[first->reader].radius > 1;
-        if (costly) /* small tiles leave less of the card idle at the end */
-        {
+        if (costly) { /* small tiles leave less of the card idle at the end */
             width = 64;
             height = 16;
         }
