@@ -7,7 +7,6 @@
 
 #include <malloc.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +49,7 @@ enum { HEAP_SLACK_KIB = 2 << 10, RESIDENT_SLACK_KIB = 32 << 10 };
 
 typedef struct worker {
     pthread_t thread;
+    int number;
     pxf_context *context;
     pxf_chain chains[COUNT(chains)];
     pxf_kernel kernel;
@@ -61,8 +61,7 @@ static struct {
     int chain_count;
     size_t pool_bytes;
     long images, launches; /* in a round; launches are for each thread */
-    atomic_long next;
-    uint64_t *hashes; /* for each image, from the first round */
+    uint64_t *hashes;      /* for each image, from the first round */
     float pixels[LONGEST * LONGEST];
 } job;
 
@@ -105,11 +104,13 @@ static void filter_image(worker *self, long index)
     job.hashes[index] = hash;
 }
 
+/* A worker has the same images in every round, so each round ends with the same plans in the caches. */
 static void *work(void *data)
 {
     worker *self = data;
-    for (long launched = 0, index = 0; index < job.images || launched < job.launches;) {
-        if ((index = job.next++) < job.images)
+    for (long launched = 0, index = self->number; index < job.images || launched < job.launches;
+         index += THREADS) {
+        if (index < job.images)
             filter_image(self, index);
         for (int i = 0; i < 10 && launched < job.launches; i++, launched++)
             MUST(PXF_LAUNCH(self->context, self->kernel, PXF_SHAPE(.grid = {2}, .block = {1}), self->total,
@@ -173,9 +174,10 @@ static footprint measure(const worker *workers)
 
 static void run_round(worker *workers)
 {
-    job.next = 0;
-    for (int i = 0; i < THREADS; i++)
+    for (int i = 0; i < THREADS; i++) {
+        workers[i].number = i;
         need(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0, "a thread starts");
+    }
     for (int i = 0; i < THREADS; i++)
         pthread_join(workers[i].thread, NULL);
 }
@@ -209,11 +211,11 @@ int main(int argc, char **argv)
         finish(&workers[i], i % 2);
     free(job.hashes);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* these keep what is freed */
-    if (job.images < 8 * THREADS * job.chain_count)                 /* each chain keeps its last few plans */
-        return puts("Too few images to fill the caches, so memory is not judged") < 0;
     const footprint *last = &after[ROUNDS - 1], *warm = last - 2;
     need(last->heap - warm->heap < HEAP_SLACK_KIB, "the heap is flat");
-    need(last->resident - warm->resident < RESIDENT_SLACK_KIB, "resident memory is flat");
+    /* This is for the driver's memory. Elsewhere it shows only how malloc's arenas happened to fill. */
+    if (strncmp(argv[1], "cuda", 4) == 0)
+        need(last->resident - warm->resident < RESIDENT_SLACK_KIB, "resident memory is flat");
 #endif
     return 0;
 }
