@@ -3,9 +3,12 @@
 
 #include "emulate/emulate.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <glob.h>
 #include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -158,6 +161,37 @@ STAND_IN(int, posix_memalign, void **block, size_t alignment, size_t bytes)
         fails(REQUEST_MEMORY, "posix_memalign") ? ENOMEM : __real_posix_memalign(block, alignment, bytes);
     held[BLOCKS].count += !error;
     return error;
+}
+
+STAND_IN(int, asprintf, char **text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = fails(REQUEST_MEMORY, "asprintf") ? -1 : vasprintf(text, format, arguments);
+    va_end(arguments);
+    held[BLOCKS].count += length >= 0;
+    return length;
+}
+
+STAND_IN(char *, realpath, const char *path, char *room)
+{
+    return room                                ? __real_realpath(path, room)
+           : fails(REQUEST_MEMORY, "realpath") ? NULL
+                                               : counted(__real_realpath(path, NULL));
+}
+
+/* What is counted is the text that the stream leaves. */
+STAND_IN(FILE *, open_memstream, char **text, size_t *length)
+{
+    return fails(REQUEST_MEMORY, "open_memstream") ? NULL : counted(__real_open_memstream(text, length));
+}
+
+STAND_IN(int, scandir64, const char *folder, struct dirent ***entries, int (*keep)(const struct dirent *),
+         int (*order)(const struct dirent **, const struct dirent **))
+{
+    int count = fails(REQUEST_MEMORY, "scandir") ? -1 : __real_scandir64(folder, entries, keep, order);
+    held[BLOCKS].count += count > 0 ? count + 1 : 0;
+    return count;
 }
 
 STAND_IN(void, free, void *block)

@@ -50,14 +50,21 @@ endforeach
 diverted = []
 foreach name : [
   'malloc', 'calloc', 'realloc', 'strdup', 'strndup', 'posix_memalign', 'free', 'mmap64', 'munmap', 'memfd_create',
+  'asprintf', 'realpath', 'open_memstream', 'scandir64',
   'pthread_create', 'pthread_join', 'posix_spawn', 'pxf_driver_open', 'pxf_emulate_open',
 ]
   diverted += '-Wl,--wrap=' + name
 endforeach
-foreach name, parts : {'failures': [], 'strips': [], 'corpus': 'fuzz/parsers.c'}
+media_dependencies = [vips, sdl] + (with_ffmpeg ? ffmpeg : [])
+media_internal_dep = declare_dependency(
+  link_with: static_library('media-objects', objects: libpixfuse_media.extract_all_objects(recursive: false)),
+  include_directories: include_directories('../src/media'),
+  dependencies: media_dependencies,
+)
+foreach name, parts : {'failures': [], 'strips': [], 'corpus': ['fuzz/files.c', 'fuzz/parsers.c']}
   test(
     name,
-    executable('test_' + name, 'test_' + name + '.c', 'inject.c', parts, dependencies: [test_support, pixfuse_internal_dep], link_args: diverted),
+    executable('test_' + name, 'test_' + name + '.c', 'inject.c', parts, dependencies: [test_support, media_internal_dep, pixfuse_internal_dep], link_args: diverted),
     env: test_environment,
     workdir: meson.project_source_root(),
     timeout: 1800,

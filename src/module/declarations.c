@@ -40,7 +40,7 @@ static bool spells(const pxf_token *token, const char *text, int length)
 static bool is_base_of(const pxf_token *token, const char *name)
 {
     int length;
-    const char *base = pxf_name_base(name, &length);
+    const char *base = pxf_name_bare(name, &length);
     return spells(token, base, length);
 }
 
@@ -182,7 +182,7 @@ static bool mentions(const function *it, const char *text, int length)
 static bool is_in_scope(const function *it, const char *name)
 {
     int length;
-    const char *end = pxf_name_base(name, &length), *start = end = end > name + 2 ? end - 2 : name;
+    const char *end = pxf_name_bare(name, &length), *start = end = end > name + 2 ? end - 2 : name;
     while (start > name && start[-1] != ':')
         start--;
     for (const pxf_token *at = it->start - 1; at->kind != PXF_TOKEN_END;
@@ -314,7 +314,7 @@ static void annotate_variable(const pxf_source *source, functions *all, const fu
                               pxf_interface *interface, pxf_variable *variable)
 {
     int length;
-    const char *base = pxf_name_base(variable->id.name, &length);
+    const char *base = pxf_name_bare(variable->id.name, &length);
     for (int i = 0; i < all->count; i++)
         all->at[i].reaches = false;
     mark_reaching(all, base, length, 0);

@@ -6,7 +6,7 @@
 
 typedef char compact_name[1024];
 
-const char *pxf_name_base(const char *name, int *length)
+const char *pxf_name_bare(const char *name, int *length)
 {
     const char *end = name + strcspn(name, "<("), *start;
     while (end > name && end[-1] == ' ')

@@ -4,6 +4,7 @@
 #include "emulate/rewrite.h"
 #include "filters/cube.h"
 #include "filters/user.h"
+#include "media_config.h"
 #include "module/code.h"
 #include "module/number.h"
 #include "module/source.h"
@@ -195,11 +196,25 @@ static int read_entry(char *data, size_t length)
 }
 
 const parser parsers[] = {
-    {"chain", read_chain},          {"cube", read_cube},
-    {"filter", read_filter},        {"ptx", read_binary},
-    {"binary", read_binary},        {"source", read_source},
-    {"rewrite", read_for_emulator}, {"names", read_names},
-    {"cache", read_entry},          {0},
+#if PXF_WITH_VIPS
+    {"chunks", read_chunks},
+#endif
+#if PXF_WITH_FFMPEG
+    {"exr", read_exr},
+#endif
+    {"netpbm", read_netpbm},
+    {"tiff", read_tiff},
+    {"paths", read_paths},
+    {"chain", read_chain},
+    {"cube", read_cube},
+    {"filter", read_filter},
+    {"ptx", read_binary},
+    {"binary", read_binary},
+    {"source", read_source},
+    {"rewrite", read_for_emulator},
+    {"names", read_names},
+    {"cache", read_entry},
+    {0},
 };
 
 int parser_try(const parser *chosen, const void *data, size_t length)

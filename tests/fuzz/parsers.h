@@ -14,3 +14,10 @@ extern const parser parsers[];
 
 /* Calls `read` on a copy. */
 int parser_try(const parser *chosen, const void *data, size_t length);
+
+/* Those of libpixfuse-media, in files.c. */
+int read_chunks(char *data, size_t length);
+int read_exr(char *data, size_t length);
+int read_netpbm(char *data, size_t length);
+int read_paths(char *data, size_t length);
+int read_tiff(char *data, size_t length);
