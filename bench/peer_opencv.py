@@ -1,7 +1,12 @@
-"""OpenCV doing each job as a careful user would: plane by plane, into arrays that are already there."""
+"""OpenCV doing each job as a careful user would: plane by plane, into arrays that are already there.
+
+Where it has only a cheaper relative of our operation, that is what is timed: it does not antialias when it
+shrinks (but by area), premultiply alpha or interpolate chroma, and its bilateral window is round.
+"""
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -37,8 +42,16 @@ class Kept:
         return result
 
 
+def subsampling(case: Case, plane: Array) -> int:
+    return int(round(case.size[0] / plane.shape[1]))
+
+
 def gaussian(call: Kept, plane: Array, sigma: float) -> Any:
     return call(cv2.GaussianBlur, plane, (2 * math.ceil(3 * sigma) + 1,) * 2, sigma)
+
+
+def blur(call: Kept, case: Case, plane: Array) -> Any:
+    return gaussian(call, plane, case.options["sigma"] / subsampling(case, plane))
 
 
 def sobel(call: Kept, plane: Array) -> Any:
@@ -51,15 +64,27 @@ def side(case: Case) -> tuple[int, int]:
 
 
 def resize(call: Kept, case: Case, plane: Array) -> Any:
-    sub = round(case.size[0] / plane.shape[1])
-    size = [-(-length // sub) for length in case.new_size]
+    size = [-(-length // subsampling(case, plane)) for length in case.new_size]
     return call(cv2.resize, plane, size, interpolation=METHODS[case.options["method"]])
 
 
 def rotate(call: Kept, case: Case, plane: Array) -> Any:
     rows, columns = plane.shape[:2]
+    if case.options["degrees"] == 90:
+        return call(cv2.rotate, plane, cv2.ROTATE_90_CLOCKWISE)
     matrix = cv2.getRotationMatrix2D(((columns - 1) / 2, (rows - 1) / 2), case.options["degrees"], 1)
-    return call(cv2.warpAffine, plane, matrix, (columns, rows))
+    return call(cv2.warpAffine, plane, matrix, (columns, rows), borderMode=cv2.BORDER_REFLECT_101)
+
+
+def warp(call: Kept, case: Case, plane: Array) -> Any:
+    grow = np.diag([subsampling(case, plane)] * 2 + [1])
+    matrix = np.linalg.inv(grow) @ np.reshape(case.options["matrix"], (3, 3)) @ grow
+    return call(cv2.warpPerspective, plane, matrix, plane.shape[1::-1], borderMode=cv2.BORDER_REFLECT_101)
+
+
+def pad(call: Kept, case: Case, plane: Array) -> Any:
+    x, y = (case.options[name] // subsampling(case, plane) for name in "xy")
+    return call(cv2.copyMakeBorder, plane, y, y, x, x, cv2.BORDER_CONSTANT)
 
 
 def bilateral(call: Kept, case: Case, plane: Array) -> Any:
@@ -87,7 +112,18 @@ def rounded(call: Kept, values: Array, like: Array) -> Any:
 
 
 def unsharp(call: Kept, case: Case, plane: Array) -> Any:
-    return call(cv2.addWeighted, plane, 2, gaussian(call, plane, case.options["sigma"]), -1, 0)
+    return call(cv2.addWeighted, plane, 2, blur(call, case, plane), -1, 0)
+
+
+def noise(call: Kept, case: Case, plane: Array) -> Any:
+    depth = cv2.CV_32F if plane.dtype == np.float32 else cv2.CV_16S
+
+    def fill(dst: Any) -> Any:
+        dst = cv2.add(plane, plane, dtype=depth) if dst is None else dst
+        return cv2.randn(dst, (0,) * 4, (10 * case.white / 255,) * 4)
+
+    depths = {1: cv2.CV_8U, 2: cv2.CV_16U, 4: cv2.CV_32F}
+    return call(cv2.add, plane, call(fill), dtype=depths[plane.itemsize])
 
 
 def convolve(call: Kept, case: Case, plane: Array) -> Any:
@@ -96,13 +132,14 @@ def convolve(call: Kept, case: Case, plane: Array) -> Any:
 
 
 def crop(call: Kept, case: Case, plane: Array) -> Any:
-    sub = round(case.size[0] / plane.shape[1])
+    sub = subsampling(case, plane)
     x, y, width, height = (case.options[name] // sub for name in ("x", "y", "width", "height"))
     return call(cv2.copyTo, plane[y : y + height, x : x + width], None)
 
 
 EACH_PLANE: dict[str, Callable[[Kept, Case, Array], Any]] = {
     "bilateral": bilateral,
+    "blend": lambda call, case, plane: call(cv2.addWeighted, plane, 0.5, plane, 0.5, 0),
     "box": lambda call, case, plane: call(cv2.blur, plane, side(case)),
     "convolve": convolve,
     "crop": crop,
@@ -110,15 +147,17 @@ EACH_PLANE: dict[str, Callable[[Kept, Case, Array], Any]] = {
     "dilate": lambda call, case, plane: call(cv2.dilate, plane, np.ones(side(case), np.uint8)),
     "erode": lambda call, case, plane: call(cv2.erode, plane, np.ones(side(case), np.uint8)),
     "flip": lambda call, case, plane: call(cv2.flip, plane, 1),
-    "gaussian": lambda call, case, plane: gaussian(call, plane, case.options["sigma"]),
+    "gaussian": blur,
     "invert": invert,
     "median": lambda call, case, plane: call(cv2.medianBlur, plane, side(case)[0]),
     "nlmeans": nlmeans,
+    "noise": noise,
+    "pad": pad,
     "resize": resize,
     "rotate": rotate,
-    "sobel": lambda call, case, plane: rounded(call, sobel(call, plane), plane),
     "transpose": lambda call, case, plane: call(cv2.transpose, plane),
     "unsharp": unsharp,
+    "warp": warp,
 }
 
 
@@ -126,8 +165,55 @@ def threshold(plane: Array, level: float, white: int, kind: int, dst: Any) -> An
     return cv2.threshold(plane, level * white / 255, white, kind, dst=dst)[1]
 
 
+@functools.cache
+def gamma_table(gamma: float) -> Array:
+    return np.array(np.rint(255 * np.linspace(0, 1, 256) ** (1 / gamma)), np.uint8)
+
+
+def adjust(call: Kept, case: Case, plane: Array) -> Any:
+    gamma = case.options["gamma"]
+    if plane.dtype == np.uint8:
+        return call(cv2.LUT, plane, gamma_table(gamma))
+    if plane.dtype == np.float32:
+        return call(cv2.pow, plane, 1 / gamma)
+    raised = call(cv2.pow, scaled(call, plane, 1 / case.white, 0), 1 / gamma)
+    return call(cv2.addWeighted, raised, case.white, raised, 0, 0, dtype=cv2.CV_16U)
+
+
+def scaled(call: Kept, plane: Array, scale: float, offset: float) -> Any:
+    """Python has no convertTo()."""
+    return call(cv2.addWeighted, plane, scale, plane, 0, offset, dtype=cv2.CV_32F)
+
+
+# These mean the same on gray and on RGB, but not on YUV.
+EACH_COLOR: dict[str, Callable[[Kept, Case, Array], Any]] = {
+    "adjust": adjust,
+    "normalize": lambda call, case, plane: scaled(call, plane, 2 / case.white, -1),
+    "sobel": lambda call, case, plane: rounded(call, sobel(call, plane), plane),
+    "threshold": lambda call, case, plane: call(threshold, plane, 127.5, case.white, cv2.THRESH_BINARY),
+}
+
+
 def to_rgb(call: Kept, planes: list[Array]) -> Any:
     return call(cv2.cvtColorTwoPlane, planes[0], planes[1], cv2.COLOR_YUV2RGB_NV12)
+
+
+def to_yuv(call: Kept, case: Case, planes: list[Array]) -> Any:
+    code = cv2.COLOR_RGBA2YUV_I420 if planes[0].shape[2] == 4 else cv2.COLOR_RGB2YUV_I420
+    return call(cv2.cvtColor, planes[0], code)
+
+
+def by_way_of_rgb(call: Kept, case: Case, planes: list[Array]) -> Any:
+    made = EACH_COLOR[case.job](call, case, to_rgb(call, planes))
+    return made if case.job == "normalize" else to_yuv(call, case, [made])
+
+
+def equalize(call: Kept, case: Case, planes: list[Array]) -> Any:
+    if case.format != "rgb24":
+        return [call(cv2.equalizeHist, planes[0]), *(call(cv2.copyTo, plane, None) for plane in planes[1:])]
+    yuv = call(cv2.cvtColor, planes[0], cv2.COLOR_RGB2YCrCb)
+    cv2.insertChannel(call(cv2.equalizeHist, call(cv2.extractChannel, yuv, 0)), yuv, 0)
+    return call(cv2.cvtColor, yuv, cv2.COLOR_YCrCb2RGB)
 
 
 def grade(call: Kept, case: Case, planes: list[Array]) -> Any:
@@ -143,8 +229,7 @@ def edges(call: Kept, case: Case, planes: list[Array]) -> Any:
 
 def normalized(call: Kept, rgb: Array) -> None:
     for channel in range(3):
-        plane = call(cv2.extractChannel, rgb, channel)
-        call(cv2.addWeighted, plane, 1 / 255 / 0.225, plane, 0, -2, dtype=cv2.CV_32F)
+        scaled(call, call(cv2.extractChannel, rgb, channel), 1 / 255 / 0.225, -2)
 
 
 def tensor(call: Kept, case: Case, planes: list[Array]) -> None:
@@ -159,16 +244,21 @@ def crops(call: Kept, case: Case, planes: list[Array]) -> None:
 
 def whole_job(case: Case) -> Callable[[Kept, Case, list[Array]], Any] | None:
     yuv = case.format.startswith(("yuv", "nv"))
-    if case.job in EACH_PLANE:
-        return lambda call, case, planes: [EACH_PLANE[case.job](call, case, plane) for plane in planes]
-    if case.job == "threshold" and not yuv:
-        return lambda call, case, planes: [call(threshold, p, 40, case.white, 0) for p in planes]
-    if case.job == "equalize" and case.format == "gray":
-        return lambda call, case, planes: call(cv2.equalizeHist, planes[0])
+    each = EACH_PLANE.get(case.job) or (None if yuv else EACH_COLOR.get(case.job))
+    if each:
+        return lambda call, case, planes: [each(call, case, plane) for plane in planes]
+    if case.job in EACH_COLOR and case.format == "nv12":
+        return by_way_of_rgb
+    if case.job == "equalize" and case.format in ("gray", "rgb24", "nv12", "yuv420p", "yuv444p"):
+        return equalize
     if case.job == "format" and (case.format, case.options["name"]) == ("nv12", "rgb24"):
         return lambda call, case, planes: to_rgb(call, planes)
-    if case.job == "format" and (case.format, case.options["name"]) == ("rgb24", "yuv420p"):
-        return lambda call, case, planes: call(cv2.cvtColor, planes[0], cv2.COLOR_RGB2YUV_I420)
+    if (
+        case.job == "format"
+        and case.format in ("rgb24", "rgba", "rgb0")
+        and case.options["name"] == "yuv420p"
+    ):
+        return to_yuv
     return {"grade": grade, "edges": edges, "tensor": tensor, "crops": crops}.get(case.job)
 
 
