@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <time.h>
 
 void pxf_mutex_init(pxf_mutex *mutex)
@@ -80,19 +81,22 @@ pxf_status pxf_file_read(const char *path, size_t limit, pxf_text *contents)
     if (!file)
         return pxf_fail(PXF_ERROR_FILE, "%s: %s", path, strerror(errno));
     char block[16384];
-    size_t got, total = 0;
-    do {
+    struct stat status;
+    const size_t stated =
+        fstat(fileno(file), &status) == 0 ? (size_t)status.st_size : 0; /* a pipe has none */
+    size_t total = 0;
+    for (size_t got = sizeof block;
+         got == sizeof block && PXF_MAX(stated, total) <= limit && !contents->failed; total += got) {
         got = fread(block, 1, sizeof block, file);
         pxf_text_append(contents, block, got);
-        total += got;
-    } while (got == sizeof block && total <= limit && !contents->failed);
+    }
     int error = ferror(file) ? errno : 0;
     fclose(file);
     if (error)
         return pxf_fail(PXF_ERROR_FILE, "%s: %s", path, strerror(error));
-    if (total > limit)
+    if (PXF_MAX(stated, total) > limit)
         return pxf_fail(PXF_ERROR_LIMIT, "%s: larger than the limit of %zu MiB", path, limit >> 20);
-    return pxf_text_status(contents);
+    return contents->failed ? pxf_fail(PXF_ERROR_MEMORY, "%s: out of memory", path) : PXF_OK;
 }
 
 static pxf_status decode_utf16(const char *path, pxf_text *text)
