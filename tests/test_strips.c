@@ -1,8 +1,12 @@
-/* Images that do not fit in the GPU's memory. */
+/* Large images: those that do not fit in the GPU's memory, and those above 4 GiB. */
 #include "chains.h"
 #include "inject.h"
 
+#include "jit/system.h"
+
+#include <pixfuse/media.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Runs the chain in a new context that can have no block above `largest` bytes. */
 static pxf_status run_within(size_t largest, const char *text, const picture *input, const picture *output)
@@ -72,11 +76,96 @@ static void a_chain_that_needs_the_whole_image_says_so(void **state)
     picture_free(&output);
 }
 
+/* What the command does. */
+static void a_file_is_filtered_in_strips(void **state)
+{
+    const char *text = "gaussian(2) | median(2) | sobel";
+    if (strcmp(test_device(), "cpu") == 0)
+        skip();
+    const pxf_image_desc desc = {PXF_FORMAT_GRAY, 131, 1403};
+    picture input = picture_random(&desc, 30, 1);
+    pxf_path folder, from, to;
+    pxf_context *context;
+    pxf_image result;
+    OK(pxf_folder_create(folder));
+    pxf_path_print(from, "%s/in.pgm", folder);
+    pxf_path_print(to, "%s/out.pgm", folder);
+    OK(pxf_image_save(*state, picture_wrap(*state, &input), from, NULL));
+    OK(pxf_context_create(&(pxf_context_options){.device = test_device()}, &context));
+    inject_largest_block(input.layout.bytes / 3);
+    const pxf_status status =
+        pxf_media_run(context, chain_of(context, text), &(pxf_job){.input = from, .output = to}, NULL);
+    inject_largest_block(0);
+    OK(status);
+    pxf_context_destroy(context);
+    OK(pxf_image_load(*state, to, NULL, &result));
+    pxf_folder_remove(folder);
+    expect_result(*state, picture_take(*state, result), text, &input, 0);
+    picture_free(&input);
+}
+
+/* Rows so far apart that the last are past 4 GiB, as in a huge image. Only their own pages are touched. */
+static void the_emulator_reaches_rows_past_four_gigabytes(void **state)
+{
+    enum { ROWS = 20, STRIDE = 1 << 28 };
+    static const char *const chains[] = {"gaussian(2) | median(2) | sobel", "resize(50, 15)", "rotate(9)",
+                                         "nlmeans(h=30, patch=3, search=5)"};
+    if (!test_emulated())
+        skip();
+    const pxf_image_desc desc = sized(PXF_FORMAT_GRAY, 70, ROWS);
+    picture input = picture_random(&desc, 30, 1);
+    void *pages = mmap(NULL, (size_t)ROWS * STRIDE, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    pxf_image far;
+    assert_true(pages != MAP_FAILED);
+    OK(pxf_image_wrap(*state, &desc, &(pxf_planes){{pages}, {STRIDE}}, PXF_MEMORY_DEVICE, &far));
+    OK(pxf_chain_run(*state, chain_of(*state, "invert"), picture_wrap(*state, &input), &far));
+    picture inverted = picture_run(*state, "invert", &input, 1);
+    for (int i = 0; i < COUNT(chains); i++) {
+        pxf_image result = {0};
+        OK(pxf_chain_run(*state, chain_of(*state, chains[i]), far, &result));
+        expect_result(*state, picture_take(*state, result), chains[i], &inverted, 0);
+    }
+    munmap(pages, (size_t)ROWS * STRIDE);
+    picture_free(&input);
+    picture_free(&inverted);
+}
+
+/* Pages that were never written cost no memory, so each chain takes only the last columns. */
+static void the_cpu_finds_a_mark_past_four_gigabytes(void **state)
+{
+    enum { SIDE = 66000, MARK = 200 };
+    static const char *const chains[] = {"crop(65990, 0) | gaussian(1)", "crop(65990, 0) | median",
+                                         "crop(65990, 0) | resize(7, 50000)",
+                                         "crop(65990, 0) | warp((1, 0, 0, 0, 1, 0))"};
+    if (strcmp(test_device(), "cpu") != 0)
+        skip();
+    const size_t bytes = (size_t)SIDE * SIDE;
+    const pxf_image_desc desc = sized(PXF_FORMAT_GRAY, SIDE, SIDE);
+    uint8_t *pixels =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    pxf_image huge;
+    assert_true(pixels != MAP_FAILED);
+    memset(pixels + bytes - (size_t)9 * SIDE, MARK, (size_t)9 * SIDE);
+    OK(pxf_image_wrap(*state, &desc, &(pxf_planes){{pixels}}, PXF_MEMORY_HOST, &huge));
+    for (int i = 0; i < COUNT(chains); i++) {
+        pxf_image column = {0};
+        OK(pxf_chain_run(*state, chain_of(*state, chains[i]), huge, &column));
+        picture got = picture_take(*state, column);
+        assert_true(picture_get(&got, 0, 1, got.desc.height - 1) == MARK && picture_get(&got, 0, 1, 0) == 0);
+        picture_free(&got);
+    }
+    munmap(pixels, bytes);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(strips_give_what_the_whole_does),
         cmocka_unit_test(a_chain_that_needs_the_whole_image_says_so),
+        cmocka_unit_test(a_file_is_filtered_in_strips),
+        cmocka_unit_test(the_emulator_reaches_rows_past_four_gigabytes),
+        cmocka_unit_test(the_cpu_finds_a_mark_past_four_gigabytes),
     };
     return RUN_ON_DEVICES(tests, argc, argv);
 }
