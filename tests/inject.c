@@ -15,7 +15,7 @@
 
 static atomic_long left, counts[REQUEST_KINDS];
 static atomic_bool armed, fired, goes_on;
-static const char *victim;
+static const char *_Atomic victim;
 static size_t largest_block;
 
 void inject_after(long count, bool lasting)
@@ -48,7 +48,7 @@ void inject_largest_block(size_t bytes)
     largest_block = bytes;
 }
 
-static bool fails(request kind, const char *name)
+bool inject_fails(request kind, const char *name)
 {
     if (!armed)
         return false;
@@ -117,12 +117,6 @@ const char *inject_leak(void)
 
 /* ---- The system ---- */
 
-/* Declares the real function, and begins its stand-in. */
-#define STAND_IN(type, name, ...)                                                                            \
-    type __real_##name(__VA_ARGS__);                                                                         \
-    type __wrap_##name(__VA_ARGS__);                                                                         \
-    type __wrap_##name(__VA_ARGS__)
-
 static void *counted(void *block)
 {
     held[BLOCKS].count += block != NULL;
@@ -131,34 +125,35 @@ static void *counted(void *block)
 
 STAND_IN(void *, malloc, size_t bytes)
 {
-    return fails(REQUEST_MEMORY, "malloc") ? NULL : counted(__real_malloc(bytes));
+    return inject_fails(REQUEST_MEMORY, "malloc") ? NULL : counted(__real_malloc(bytes));
 }
 
 STAND_IN(void *, calloc, size_t count, size_t bytes)
 {
-    return fails(REQUEST_MEMORY, "calloc") ? NULL : counted(__real_calloc(count, bytes));
+    return inject_fails(REQUEST_MEMORY, "calloc") ? NULL : counted(__real_calloc(count, bytes));
 }
 
 STAND_IN(void *, realloc, void *old, size_t bytes)
 {
-    void *block = fails(REQUEST_MEMORY, "realloc") ? NULL : __real_realloc(old, bytes);
+    void *block = inject_fails(REQUEST_MEMORY, "realloc") ? NULL : __real_realloc(old, bytes);
     return old ? block : counted(block);
 }
 
 STAND_IN(char *, strdup, const char *text)
 {
-    return fails(REQUEST_MEMORY, "strdup") ? NULL : counted(__real_strdup(text));
+    return inject_fails(REQUEST_MEMORY, "strdup") ? NULL : counted(__real_strdup(text));
 }
 
 STAND_IN(char *, strndup, const char *text, size_t most)
 {
-    return fails(REQUEST_MEMORY, "strndup") ? NULL : counted(__real_strndup(text, most));
+    return inject_fails(REQUEST_MEMORY, "strndup") ? NULL : counted(__real_strndup(text, most));
 }
 
 STAND_IN(int, posix_memalign, void **block, size_t alignment, size_t bytes)
 {
-    int error =
-        fails(REQUEST_MEMORY, "posix_memalign") ? ENOMEM : __real_posix_memalign(block, alignment, bytes);
+    int error = inject_fails(REQUEST_MEMORY, "posix_memalign")
+                    ? ENOMEM
+                    : __real_posix_memalign(block, alignment, bytes);
     held[BLOCKS].count += !error;
     return error;
 }
@@ -167,7 +162,7 @@ STAND_IN(int, asprintf, char **text, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    int length = fails(REQUEST_MEMORY, "asprintf") ? -1 : vasprintf(text, format, arguments);
+    int length = inject_fails(REQUEST_MEMORY, "asprintf") ? -1 : vasprintf(text, format, arguments);
     va_end(arguments);
     held[BLOCKS].count += length >= 0;
     return length;
@@ -175,21 +170,22 @@ STAND_IN(int, asprintf, char **text, const char *format, ...)
 
 STAND_IN(char *, realpath, const char *path, char *room)
 {
-    return room                                ? __real_realpath(path, room)
-           : fails(REQUEST_MEMORY, "realpath") ? NULL
-                                               : counted(__real_realpath(path, NULL));
+    return room                                       ? __real_realpath(path, room)
+           : inject_fails(REQUEST_MEMORY, "realpath") ? NULL
+                                                      : counted(__real_realpath(path, NULL));
 }
 
 /* What is counted is the text that the stream leaves. */
 STAND_IN(FILE *, open_memstream, char **text, size_t *length)
 {
-    return fails(REQUEST_MEMORY, "open_memstream") ? NULL : counted(__real_open_memstream(text, length));
+    return inject_fails(REQUEST_MEMORY, "open_memstream") ? NULL
+                                                          : counted(__real_open_memstream(text, length));
 }
 
 STAND_IN(int, scandir64, const char *folder, struct dirent ***entries, int (*keep)(const struct dirent *),
          int (*order)(const struct dirent **, const struct dirent **))
 {
-    int count = fails(REQUEST_MEMORY, "scandir") ? -1 : __real_scandir64(folder, entries, keep, order);
+    int count = inject_fails(REQUEST_MEMORY, "scandir") ? -1 : __real_scandir64(folder, entries, keep, order);
     held[BLOCKS].count += count > 0 ? count + 1 : 0;
     return count;
 }
@@ -202,8 +198,9 @@ STAND_IN(void, free, void *block)
 
 STAND_IN(void *, mmap64, void *at, size_t bytes, int access, int flags, int file, off_t offset)
 {
-    void *pages =
-        fails(REQUEST_MEMORY, "mmap") ? MAP_FAILED : __real_mmap64(at, bytes, access, flags, file, offset);
+    void *pages = inject_fails(REQUEST_MEMORY, "mmap")
+                      ? MAP_FAILED
+                      : __real_mmap64(at, bytes, access, flags, file, offset);
     held[MAPPINGS].count += pages != MAP_FAILED;
     return pages;
 }
@@ -216,13 +213,14 @@ STAND_IN(int, munmap, void *at, size_t bytes)
 
 STAND_IN(int, memfd_create, const char *name, unsigned flags)
 {
-    return fails(REQUEST_MEMORY, "memfd_create") ? -1 : __real_memfd_create(name, flags);
+    return inject_fails(REQUEST_MEMORY, "memfd_create") ? -1 : __real_memfd_create(name, flags);
 }
 
 STAND_IN(int, pthread_create, pthread_t *thread, const pthread_attr_t *how, void *(*run)(void *), void *data)
 {
-    int error =
-        fails(REQUEST_THREAD, "pthread_create") ? EAGAIN : __real_pthread_create(thread, how, run, data);
+    int error = inject_fails(REQUEST_THREAD, "pthread_create")
+                    ? EAGAIN
+                    : __real_pthread_create(thread, how, run, data);
     held[THREADS].count += !error;
     return error;
 }
@@ -236,18 +234,13 @@ STAND_IN(int, pthread_join, pthread_t thread, void **result)
 STAND_IN(int, posix_spawn, pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
          const posix_spawnattr_t *how, char *const *arguments, char *const *environment)
 {
-    return fails(REQUEST_PROCESS, "posix_spawn")
+    return inject_fails(REQUEST_PROCESS, "posix_spawn")
                ? EAGAIN
                : __real_posix_spawn(child, path, actions, how, arguments, environment);
 }
 
 /* ---- The driver ---- */
 
-/* Every call takes at most twelve integers and pointers, so one type of function can pass any of them on. */
-#define WORDS                                                                                                \
-    size_t a, size_t b, size_t c, size_t d, size_t e, size_t f, size_t g, size_t h, size_t i, size_t j,      \
-        size_t k, size_t l
-#define PASSED a, b, c, d, e, f, g, h, i, j, k, l
 typedef CUresult any_call(WORDS);
 typedef void any_function(void);
 
@@ -263,7 +256,7 @@ static CUresult pass_on(const char *name, any_call *call, bool emulated, WORDS)
     }
     /* A context that can never be entered again is lost, and nothing in it can be given back. */
     const bool spared = strncmp(name, "cuGetError", 10) == 0 || (fired && strncmp(name, "cuCtx", 5) == 0);
-    const bool failing = !spared && fails(REQUEST_DRIVER, name);
+    const bool failing = !spared && inject_fails(REQUEST_DRIVER, name);
     const CUresult result = call && (given || !failing) ? call(PASSED) : CUDA_SUCCESS;
     if (failing && !given)
         (void)pxf_fail(PXF_ERROR_DEVICE, "%s was made to fail", name);

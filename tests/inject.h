@@ -34,3 +34,20 @@ void inject_note_held(void);
 
 /* The first of those that has changed since, or NULL. */
 const char *inject_leak(void);
+
+/* ---- For stand-ins ---- */
+
+/* Counts a request, and gives whether it is to fail. */
+bool inject_fails(request kind, const char *name);
+
+/* Declares the real function, and begins its stand-in. */
+#define STAND_IN(type, name, ...)                                                                            \
+    type __real_##name(__VA_ARGS__);                                                                         \
+    type __wrap_##name(__VA_ARGS__);                                                                         \
+    type __wrap_##name(__VA_ARGS__)
+
+/* Every call takes at most twelve integers and pointers, so one type of function can pass any of them on. */
+#define WORDS                                                                                                \
+    size_t a, size_t b, size_t c, size_t d, size_t e, size_t f, size_t g, size_t h, size_t i, size_t j,      \
+        size_t k, size_t l
+#define PASSED a, b, c, d, e, f, g, h, i, j, k, l

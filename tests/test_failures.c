@@ -3,11 +3,13 @@
 #include "chains.h"
 #include "inject.h"
 
-#include "core/text.h"
+#include "jit/system.h"
 
 #include <pixfuse/kernel.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { WIDTH = 48, HEIGHT = 34 };
 
@@ -219,10 +221,84 @@ static void kernels_in_chains(trial *t)
     run_chain(t, make_chain(t, text), PXF_FORMAT_GRAY, 0);
 }
 
+static void one_kernel(trial *t)
+{
+    const char *source =
+        "__constant__ int bias = 3;\n"
+        "__global__ void halve(unsigned char *dst, const unsigned char *src, int w, int h)\n"
+        "{ int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;\n"
+        "  if (x < w && y < h) dst[y * w + x] = src[y * w + x] * 0.5f + bias; }\n";
+    pxf_module module;
+    STEP(pxf_module_load_source(t->context, "halve.cu", source, NULL, &module));
+    run_chain(t, make_chain(t, "halve(dst, src, width, height)"), PXF_FORMAT_GRAY, 0);
+}
+
+static void one_filter(trial *t)
+{
+    run_chain(t, make_chain(t, "invert"), PXF_FORMAT_GRAY, 0);
+}
+
 typedef struct path {
     void (*take)(trial *t);
     bool check;
+    const char *cold; /* the one device to take it on, each time with an empty cache */
 } path;
+
+/* ---- Cold starts ---- */
+
+static const char *const cold_variables[][2] = {{"PIXFUSE_CACHE", "cache"},
+                                                {"TMPDIR", "temporary"},
+                                                {"COMPILER_MEMORY", "memory"},
+                                                {"PIXFUSE_CC", "cc"},
+                                                {"PIXFUSE_CXX", "c++"}};
+static char *usual_values[COUNT(cold_variables)];
+static pxf_path cold_folder;
+
+/* Points those variables into a new folder, where the compilers are tests/remembering_compiler. */
+static int begin_cold(void **state)
+{
+    (void)state;
+    pxf_path compiler, value;
+    OK(pxf_folder_create(cold_folder));
+    assert_true(pxf_path_resolve("tests/remembering_compiler", compiler));
+    for (int i = 0; i < COUNT(cold_variables); i++) {
+        const char *name = cold_variables[i][0];
+        usual_values[i] = getenv(name);
+        pxf_path_print(value, "%s/%s", cold_folder, cold_variables[i][1]);
+        assert_int_equal(i < 3 ? mkdir(value, 0700) : symlink(compiler, value), 0);
+        setenv(name, value, 1);
+    }
+    return 0;
+}
+
+static int end_cold(void **state)
+{
+    (void)state;
+    for (int i = 0; i < COUNT(cold_variables); i++)
+        usual_values[i] ? setenv(cold_variables[i][0], usual_values[i], 1) : unsetenv(cold_variables[i][0]);
+    pxf_folder_remove(cold_folder);
+    return 0;
+}
+
+static bool remove_entry(void *unused, const char *entry)
+{
+    (void)unused;
+    return unlink(entry) != 0;
+}
+
+/* Nothing may be left but whole entries. */
+static void empty_the_cache(void)
+{
+    pxf_path entries;
+    pxf_path_print(entries, "%s/cache/*.pxf", cold_folder);
+    pxf_path_search(entries, remove_entry, NULL);
+    for (int i = 0; i < 2; i++) {
+        const char *folder = pxf_environment(cold_variables[i][0]);
+        assert_true(rmdir(folder) == 0 && mkdir(folder, 0700) == 0);
+    }
+}
+
+/* ---- Trials ---- */
 
 /* Gives a hash of the results. */
 static uint64_t attempt(const path *way)
@@ -244,10 +320,14 @@ static void fail_each_request(const path *way)
 {
     if (way->check && strcmp(test_device(), "cuda") == 0)
         skip();
+    if (way->cold && strcmp(test_device(), way->cold) != 0)
+        skip();
     inject_after(0, false);
     inject_stop();
     const uint64_t wanted = attempt(way);
-    for (long turn = 0;; turn++) {
+    for (long turn = 0;; turn += way->cold ? 2 : 1) { /* odd turns fail all that follows too */
+        if (way->cold)
+            empty_the_cache();
         inject_note_held();
         inject_after(turn / 2, turn % 2);
         const uint64_t got = attempt(way);
@@ -256,6 +336,8 @@ static void fail_each_request(const path *way)
         if (leak || got != wanted)
             fail_msg("after request %ld (%s) failed%s: %s %s", turn / 2, inject_victim(),
                      turn % 2 ? " for good" : "", leak ? "a leak from" : "other results", leak ? leak : "");
+        if (way->cold) /* what was stored is right too */
+            assert_true(attempt(way) == wanted);
         if (!failed) {
             assert_true(turn > 10);
             return;
@@ -280,6 +362,10 @@ TEST_OF(launches, launches)
 TEST_OF(textures, textures)
 TEST_OF(kernels_in_chains, kernels_in_chains)
 TEST_OF(checked_launches, launches, .check = true)
+TEST_OF(compiling_filters, user_filters, .cold = "cpu")
+TEST_OF(compiling_kernels, one_kernel, .cold = "cpu")
+TEST_OF(compiling_chains, one_filter, .cold = "emulate")
+#define COLD_TEST(name) cmocka_unit_test_setup_teardown(name, begin_cold, end_cold)
 
 int main(int argc, char **argv)
 {
@@ -289,10 +375,13 @@ int main(int argc, char **argv)
         cmocka_unit_test(in_batches),          cmocka_unit_test(in_clips),
         cmocka_unit_test(in_denoised_clips),   cmocka_unit_test(in_launches),
         cmocka_unit_test(in_textures),         cmocka_unit_test(in_kernels_in_chains),
-        cmocka_unit_test(in_checked_launches),
+        cmocka_unit_test(in_checked_launches), COLD_TEST(in_compiling_filters),
+        COLD_TEST(in_compiling_kernels),       COLD_TEST(in_compiling_chains),
     };
     const int status = RUN_ON_DEVICES(tests, argc, argv);
-    printf("Failed %ld allocations, %ld thread starts and %ld driver calls; %ld gave an error\n",
-           inject_count(REQUEST_MEMORY), inject_count(REQUEST_THREAD), inject_count(REQUEST_DRIVER), errors);
+    printf(
+        "Failed %ld allocations, %ld thread starts, %ld compilers and %ld driver calls; %ld gave an error\n",
+        inject_count(REQUEST_MEMORY), inject_count(REQUEST_THREAD), inject_count(REQUEST_PROCESS),
+        inject_count(REQUEST_DRIVER), errors);
     return status;
 }
