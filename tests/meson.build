@@ -87,7 +87,7 @@ foreach device, counts : soak_counts
   )
 endforeach
 
-media_tests = {'media': []}
+media_tests = {'media': [], 'media_threads': []}
 egl = dependency('egl', required: false)
 if sdl.found() and egl.found()
   media_tests += {'screen': files('../src/media/screen.c')}
