@@ -1,4 +1,4 @@
-/* Each parser, followed by what the library goes on to do with its result. No compiler is run. */
+/* Each parser, followed by what the library goes on to do with its result. No compiler is given the input. */
 #include "parsers.h"
 
 #include "emulate/rewrite.h"
@@ -9,6 +9,7 @@
 #include "module/number.h"
 #include "module/source.h"
 
+#include <pixfuse/kernel.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,19 +32,22 @@ static pxf_context *open_context(void)
 }
 
 /* Plans for both back ends and prints the GPU's code, for inputs that follow from the text. */
-static pxf_status plan(pxf_context *context, const char *text)
+static pxf_status plan(pxf_context *context, const char *text, const pxf_setting *setting)
 {
     static const int sides[] = {1, 2, 3, 17, 64, 161, 720, 1080};
     const uint64_t hash = pxf_hash(text, strlen(text));
     const pxf_image_desc desc = {.format = (pxf_format)(1 + hash % (PXF_FORMAT_COUNT - 1)),
                                  .width = sides[hash >> 20 & 7],
                                  .height = sides[hash >> 23 & 7],
+                                 .transfer = strstr(text, "tonemap") ? PXF_TRANSFER_PQ : 0,
                                  .fields = (hash >> 26 & 7) ? PXF_PROGRESSIVE : PXF_TOP_FIELD_FIRST};
     const pxf_image_desc inputs[] = {desc, desc};
     pxf_image_desc output;
     pxf_chain chain;
     char *report = NULL;
     PXF_TRY(pxf_chain_create(context, text, &chain));
+    if (setting->option)
+        pxf_chain_set(context, chain, setting);
     if (pxf_chain_output(context, chain, inputs, 2, &output) == PXF_OK)
         pxf_chain_explain(context, chain, inputs, 2, (pxf_report)((hash >> 30) % 3), &report);
     pxf_free(report);
@@ -56,13 +60,29 @@ static pxf_status pass_on(void *user, const pxf_callback_frame *frame)
     return PXF_OK;
 }
 
+static const char kernels[] =
+    "__global__ void k_mix(unsigned char *dst, const unsigned char *src, int w, int h, float2 by) {}\n"
+    "__global__ void k_look(cudaSurfaceObject_t dst, cudaTextureObject_t src, const float *table, size_t n) "
+    "{}\n";
+
+/* A chain, and perhaps ";OPTION=VALUE" for its filter with the label "a". */
 static int read_chain(char *data, size_t length)
 {
     (void)length;
     confine(data, "lut");
     pxf_context *context = open_context();
     pxf_callback_register(context, "mine", pass_on, NULL);
-    pxf_status status = plan(context, data);
+    pxf_module module;
+    if (strstr(data, "k_"))
+        pxf_module_load_source(context, file_names[0], kernels, NULL, &module);
+    char *option = strchr(data, ';'), *value = option ? strchr(option, '=') : NULL;
+    pxf_setting setting = {.label = "a"};
+    if (value) {
+        *option = *value = '\0';
+        setting.option = option + 1;
+        setting.text = value + 1;
+    }
+    pxf_status status = plan(context, data, &setting);
     pxf_context_destroy(context);
     return status;
 }
