@@ -1,4 +1,4 @@
-"""Input past a limit is refused by a command that has 1 GB of address space, so without taking what it claims."""
+"""Input past a limit is refused within 1 GB of address space, so without taking what it claims."""
 
 import os
 import resource
