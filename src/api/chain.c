@@ -73,14 +73,14 @@ pxf_status pxf_request_of_descs(const pxf_image_desc *inputs, int count, pxf_req
 
 /* The plan for a frame in the middle of a clip. */
 static pxf_status plan_for(pxf_context *context, pxf_chain chain, const pxf_image_desc *inputs, int count,
-                           pxf_why_cut *why_cut, pxf_plan *plan)
+                           const pxf_device_ops *device, pxf_plan *plan)
 {
     pxf_runner *runner;
     pxf_request request;
     PXF_TRY(pxf_runner_find(context, chain, &runner));
     PXF_TRY(pxf_request_of_descs(inputs, count, &request));
     request.before = request.after = runner->latency;
-    return pxf_script_plan(&runner->script, &request, why_cut, plan);
+    return pxf_script_plan(&runner->script, &request, device, plan);
 }
 
 pxf_status pxf_chain_output(pxf_context *context, pxf_chain chain, const pxf_image_desc *inputs, int count,
@@ -89,8 +89,7 @@ pxf_status pxf_chain_output(pxf_context *context, pxf_chain chain, const pxf_ima
     PXF_NEED(inputs && output);
     pxf_plan plan;
     PXF_TRY(pxf_enter(context));
-    PXF_TRY(
-        pxf_leave(context, plan_for(context, chain, inputs, count, context->device->ops->why_cut, &plan)));
+    PXF_TRY(pxf_leave(context, plan_for(context, chain, inputs, count, context->device->ops, &plan)));
     *output = plan.output;
     pxf_plan_free(&plan);
     return PXF_OK;
@@ -100,7 +99,7 @@ static pxf_status explain(pxf_context *context, pxf_chain chain, const pxf_image
                           pxf_report report, pxf_text *text)
 {
     pxf_plan plan;
-    PXF_TRY(plan_for(context, chain, inputs, count, pxf_cuda_why_cut, &plan));
+    PXF_TRY(plan_for(context, chain, inputs, count, &pxf_cuda_ops, &plan));
     if (report != PXF_REPORT_SOURCE)
         pxf_plan_explain(&plan, report == PXF_REPORT_JSON, text);
     for (int i = 0; i < plan.pass_count && report == PXF_REPORT_SOURCE; i++) {
@@ -194,7 +193,7 @@ static pxf_status plan_ahead(pxf_context *context, pxf_chain chain, const pxf_re
     PXF_TRY(pxf_runner_find(context, chain, runner));
     if (setting)
         PXF_TRY(pxf_change_begin(&(*runner)->script, setting, &change));
-    pxf_status status = pxf_script_plan(&(*runner)->script, request, context->device->ops->why_cut, plan);
+    pxf_status status = pxf_script_plan(&(*runner)->script, request, context->device->ops, plan);
     if (setting)
         pxf_change_end(&change, false);
     if (status == PXF_OK)
@@ -210,10 +209,7 @@ static pxf_status compile_ahead(pxf_context *context, pxf_chain chain, const pxf
     PXF_TRY(pxf_enter(context));
     PXF_TRY(pxf_leave(context, plan_ahead(context, chain, request, change, &runner, &plan)));
 
-    pxf_status status = PXF_OK;
-    for (int i = 0; i < plan.pass_count && status == PXF_OK; i++)
-        if (!plan.passes[i].external.run)
-            status = context->device->ops->compile(context->device, &plan.passes[i]);
+    pxf_status status = context->device->ops->compile(context->device, &plan);
     pxf_plan_free(&plan);
     pxf_mutex_lock(&context->lock); /* the hold must go even if the device cannot be entered */
     bool entered = pxf_enter(context) == PXF_OK;

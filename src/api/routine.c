@@ -48,7 +48,7 @@ static pxf_status make_routine(pxf_context *context, const pxf_script *script, p
 {
     pxf_device *device = context->device;
     pxf_plan *plan = &routine->plan;
-    PXF_TRY(pxf_script_plan(script, &routine->request, device->ops->why_cut, plan));
+    PXF_TRY(pxf_script_plan(script, &routine->request, device->ops, plan));
     routine->prepared = calloc((size_t)plan->pass_count, sizeof *routine->prepared);
     routine->bindings = calloc((size_t)plan->buffer_count, sizeof *routine->bindings);
     routine->images = calloc((size_t)plan->image_count, sizeof *routine->images);
@@ -59,7 +59,7 @@ static pxf_status make_routine(pxf_context *context, const pxf_script *script, p
         for (int p = 0; p < pass->part_count; p++)
             PXF_TRY(weigh(device, &pass->parts[p]));
         if (!pass->external.run)
-            PXF_TRY(device->ops->prepare(device, pass, &routine->prepared[i]));
+            PXF_TRY(device->ops->prepare(device, plan, pass, &routine->prepared[i]));
     }
     return PXF_OK;
 }

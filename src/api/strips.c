@@ -209,7 +209,7 @@ pxf_status pxf_runner_strips(pxf_context *context, pxf_runner *runner, const pxf
         PXF_TRY(pxf_pixels_find(context, *dst, &job.output));
         job.request.output = job.output->declared;
     }
-    PXF_TRY(pxf_script_plan(&runner->script, &job.request, context->device->ops->why_cut, &job.whole));
+    PXF_TRY(pxf_script_plan(&runner->script, &job.request, context->device->ops, &job.whole));
     const pxf_status status = run_planned(&job, dst);
     pxf_plan_free(&job.whole);
     if (status == PXF_OK)

@@ -152,7 +152,7 @@ static pxf_status fit_output(pxf_graph *graph, pxf_frame *frame, const pxf_image
     return PXF_OK;
 }
 
-pxf_status pxf_script_plan(const pxf_script *script, const pxf_request *request, pxf_why_cut *why_cut,
+pxf_status pxf_script_plan(const pxf_script *script, const pxf_request *request, const pxf_device_ops *device,
                            pxf_plan *plan)
 {
     pxf_layout layout;
@@ -161,7 +161,9 @@ pxf_status pxf_script_plan(const pxf_script *script, const pxf_request *request,
     if (request->output.format)
         PXF_TRY(pxf_image_layout(&request->output, &layout));
 
-    builder b = {.script = script, .request = request, .graph = {.name = "format"}};
+    builder b = {.script = script,
+                 .request = request,
+                 .graph = {.name = "format", .fuses_selections = device->fuses_selections}};
     pxf_frame frame = build_steps(&b, NULL, &script->steps, script->steps.count, 0);
     if (b.graph.status == PXF_OK && request->output.format)
         pxf_graph_check(&b.graph, fit_output(&b.graph, &frame, &request->output));
@@ -171,5 +173,5 @@ pxf_status pxf_script_plan(const pxf_script *script, const pxf_request *request,
             pxf_graph_image(&b.graph, &(pxf_plan_image){.role = PXF_ROLE_OUTPUT, .desc = frame.desc});
         pxf_frame_store(&b.graph, frame, output);
     }
-    return pxf_graph_finish(&b.graph, why_cut, plan);
+    return pxf_graph_finish(&b.graph, device->why_cut, plan);
 }

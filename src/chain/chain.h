@@ -2,6 +2,7 @@
 #pragma once
 
 #include "chain/external.h"
+#include "core/device.h"
 #include "filters/filter.h"
 
 enum { PXF_MAX_STEPS = 256, PXF_MAX_CHAIN_BYTES = 1 << 20, PXF_MAX_LATENCY = 32 };
@@ -74,5 +75,5 @@ typedef struct pxf_request {
 } pxf_request;
 
 bool pxf_script_takes_boxes(const pxf_script *script);
-pxf_status pxf_script_plan(const pxf_script *script, const pxf_request *request, pxf_why_cut *why_cut,
+pxf_status pxf_script_plan(const pxf_script *script, const pxf_request *request, const pxf_device_ops *device,
                            pxf_plan *plan);

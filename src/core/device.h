@@ -7,6 +7,7 @@
 typedef struct pxf_device pxf_device;
 struct pxf_moments;
 struct pxf_pass;
+struct pxf_plan;
 struct pxf_reach;
 struct pxf_stage;
 struct pxf_tally;
@@ -47,14 +48,17 @@ typedef struct pxf_device_ops {
 
     /* Why `stage` cannot share a pass with what it reads (a static string), or NULL if it can. */
     const char *(*why_cut)(const struct pxf_stage *stage, const struct pxf_reach *reach);
+    /* Whether it takes extremes and small medians as SEPARABLE and WINDOW stages: see pxf_combining. */
+    bool fuses_selections;
 
     /* Fills the caches that `prepare` will ask. Called without the lock, and not between `enter` and `leave`.
      */
-    pxf_status (*compile)(pxf_device *device, const struct pxf_pass *pass);
+    pxf_status (*compile)(pxf_device *device, const struct pxf_plan *plan);
 
-    /* Makes what a pass needs to run many times: code and tables. The pass outlives the result. Changing an
+    /* Makes what a pass needs to run many times: code and tables. The plan outlives the result. Changing an
      * option or a size prepares again, so with warm caches this takes microseconds. */
-    pxf_status (*prepare)(pxf_device *device, const struct pxf_pass *pass, void **prepared);
+    pxf_status (*prepare)(pxf_device *device, const struct pxf_plan *plan, const struct pxf_pass *pass,
+                          void **prepared);
     void (*discard)(pxf_device *device, void *prepared);
     pxf_status (*run)(pxf_device *device, const struct pxf_pass *pass, void *prepared,
                       const struct pxf_work *work);

@@ -85,17 +85,19 @@ typedef struct prepared_pass {
     void *data;
 } prepared_pass;
 
-static pxf_status compile(pxf_device *device, const pxf_pass *pass)
+static pxf_status compile(pxf_device *device, const pxf_plan *plan)
 {
     const pxf_cpu_formula *formula;
-    for (const pxf_part *part = pass->parts; part < pass->parts + pass->part_count; part++)
-        for (const pxf_stage *stage = part->stages; stage < part->stages + part->stage_count; stage++)
-            if (stage->formula)
-                PXF_TRY(pxf_cpu_formula_of((pxf_cpu *)device, stage, &formula));
+    for (const pxf_pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
+        for (const pxf_part *part = pass->parts; part < pass->parts + pass->part_count; part++)
+            for (const pxf_stage *stage = part->stages; stage < part->stages + part->stage_count; stage++)
+                if (stage->formula)
+                    PXF_TRY(pxf_cpu_formula_of((pxf_cpu *)device, stage, &formula));
     return PXF_OK;
 }
 
-static pxf_status prepare(pxf_device *device, const pxf_pass *pass, void **prepared)
+static pxf_status prepare(pxf_device *device, const pxf_plan *plan PXF_UNUSED, const pxf_pass *pass,
+                          void **prepared)
 {
     pxf_cpu *cpu = (pxf_cpu *)device;
     const pxf_cpu_schedule *schedule = pass->alone ? cpu->isa->alone[pass->stage.shape] : &pxf_cpu_tiles;

@@ -267,7 +267,8 @@ pxf_status pxf_cuda_copy(pxf_device *device, const pxf_copy *given)
     bool pinned = type == CU_MEMORYTYPE_HOST &&
                   pxf_cuda_memory_type(cuda, host + stride * (copy.rows - 1) + copy.row_bytes - 1) ==
                       CU_MEMORYTYPE_HOST;
-    if (stride > 0 && !type && copy.rows == 1 && copy.row_bytes <= SMALL_BYTES) {
+    if (stride > 0 && !type && copy.rows == 1 && copy.row_bytes <= SMALL_BYTES &&
+        !cuda->card.reads_host_pages) {
         PXF_TRY(queue_copy(cuda, &copy));
         return uploading ? PXF_OK : pxf_cuda_finish(cuda);
     }

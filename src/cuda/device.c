@@ -158,7 +158,7 @@ static pxf_status time_work(pxf_device *device, pxf_status (*queue)(void *data),
     return PXF_OK;
 }
 
-static const pxf_device_ops cuda_ops = {
+const pxf_device_ops pxf_cuda_ops = {
     .destroy = destroy,
     .enter = enter,
     .leave = leave,
@@ -191,6 +191,7 @@ pxf_status pxf_cuda_describe(const pxf_driver *driver, CUdevice ordinal, pxf_car
         {&card->shared_per_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
         {&card->shared_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR},
         {&card->threads_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
+        {&card->reads_host_pages, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES},
     };
     CUresult result = driver->cuDeviceGetName(name, 128, ordinal);
     for (int i = 0; i < PXF_COUNT(asked) && result == CUDA_SUCCESS; i++)
@@ -279,7 +280,7 @@ static pxf_cuda *create(pxf_context *context)
 {
     pxf_cuda *cuda = calloc(1, sizeof *cuda);
     if (cuda) {
-        cuda->device = (pxf_device){.ops = &cuda_ops, .context = context, .cuda = cuda};
+        cuda->device = (pxf_device){.ops = &pxf_cuda_ops, .context = context, .cuda = cuda};
         pxf_mutex_init(&cuda->programs_lock);
     }
     return cuda;

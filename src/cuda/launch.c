@@ -6,8 +6,9 @@
 
 static bool is_fault(CUresult result)
 {
+    enum { CONTAINED = 226, TENSOR_MEMORY_LEAK = 721 }; /* newer than the headers of CUDA 12.0 */
     return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
-           result == CUDA_ERROR_ASSERT ||
+           result == CUDA_ERROR_ASSERT || result == CONTAINED || result == TENSOR_MEMORY_LEAK ||
            (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
 }
 

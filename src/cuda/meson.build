@@ -13,6 +13,7 @@ sources += files(
   'program.c',
   'reduce.c',
   'select.c',
+  'sources.c',
   'tiling.c',
 )
 embedded += files(

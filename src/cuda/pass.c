@@ -4,6 +4,7 @@
 #include "core/context.h"
 #include "cuda/channel.h"
 #include "cuda/generate.h"
+#include "cuda/sources.h"
 #include "cuda/tiling.h"
 #include "cuda/weights.h"
 #include "filters/sampling.h"
@@ -48,23 +49,20 @@ void pxf_cuda_source(const pxf_card *card, const pxf_pass *pass, pxf_text *sourc
     pxf_generated_free(&generated);
 }
 
-/* Compiles a source, and frees it. */
-static pxf_status get_program(pxf_device *device, pxf_text *source, pxf_program **program)
+/* Of the kernel that computes resampling weights. */
+static void write_weights_source(pxf_text *source)
 {
-    pxf_status status = pxf_text_status(source);
-    if (status == PXF_OK)
-        status = pxf_program_get(device, source->data, program);
-    pxf_text_free(source);
-    return status;
+    pxf_text_print(source, "%s%s%s%s%s%s%s", pxf_source_filters_dialect_h, pxf_source_cuda_channel_h,
+                   pxf_source_cuda_channel_cuh, pxf_source_plan_axis_h, pxf_source_filters_sampling_h,
+                   pxf_source_cuda_weights_h, pxf_source_cuda_weights_cuh);
 }
 
-/* A kernel that evaluates the formula of a separable stage. */
-static pxf_status get_weigher(pxf_device *device, const pxf_stage *stage, pxf_program **program)
+/* Of a kernel that evaluates the formula of a separable stage. */
+static void write_weigher_source(const pxf_stage *stage, pxf_text *source)
 {
     const char *name = stage->formula->name;
-    pxf_text source = {0};
     pxf_text_print(
-        &source,
+        source,
         "%snamespace user {\n%s\n}\n"
         "struct Argument { float *weights; float params[%d]; };\n"
         "extern \"C\" __global__ void weigh(const Argument a) {\n"
@@ -73,32 +71,67 @@ static pxf_status get_weigher(pxf_device *device, const pxf_stage *stage, pxf_pr
         "    a.weights[threadIdx.x] = user::%s_weight(&o, (float)((int)threadIdx.x - (int)blockDim.x / 2));\n"
         "}\n",
         pxf_source_filters_dialect_h, stage->formula->source, PXF_MAX_PARAMS, name, name);
-    return get_program(device, &source, program);
 }
 
-static pxf_status compile(pxf_device *device, const pxf_pass *pass, prepared *p)
+/* Adds the sources of all that a pass runs. */
+static pxf_status list_sources(const pxf_card *card, const pxf_pass *pass, pxf_sources *sources)
+{
+    pxf_generated generated = {0};
+    pxf_status status = write_source(card, pass, &generated);
+    pxf_text *source = &generated.source;
+    if (status == PXF_OK)
+        status = pxf_sources_take(sources, source);
+    if (status == PXF_OK && generated.axis_count) {
+        write_weights_source(source);
+        status = pxf_sources_take(sources, source);
+    }
+    for (const pxf_part *part = pass->parts; part < pass->parts + pass->part_count; part++)
+        for (int i = 0; i < part->stage_count && status == PXF_OK; i++)
+            if (part->stages[i].shape == PXF_SHAPE_SEPARABLE && part->stages[i].formula) {
+                write_weigher_source(&part->stages[i], source);
+                status = pxf_sources_take(sources, source);
+            }
+    pxf_generated_free(&generated);
+    return status;
+}
+
+pxf_status pxf_cuda_compile(pxf_device *device, const pxf_plan *plan)
+{
+    pxf_sources sources = {0};
+    pxf_status status = PXF_OK;
+    for (int i = 0; i < plan->pass_count && status == PXF_OK; i++)
+        if (!plan->passes[i].external.run)
+            status = list_sources(pxf_cuda_card(device), &plan->passes[i], &sources);
+    if (status == PXF_OK)
+        status = pxf_sources_compile(device, &sources);
+    pxf_sources_free(&sources);
+    return status;
+}
+
+/* Compiles a source, and frees it. If it is new, so may the rest of its plan be, which is compiled with it.
+ */
+static pxf_status get_program(pxf_device *device, const pxf_plan *plan, pxf_text *source,
+                              pxf_program **program)
+{
+    pxf_status status = pxf_text_status(source);
+    *program = status == PXF_OK ? pxf_program_known(device, source->data) : NULL;
+    if (status == PXF_OK && !*program && plan)
+        status = pxf_cuda_compile(device, plan);
+    if (status == PXF_OK && !*program)
+        status = pxf_program_get(device, source->data, program);
+    pxf_text_free(source);
+    return status;
+}
+
+static pxf_status get_programs(pxf_device *device, const pxf_plan *plan, const pxf_pass *pass, prepared *p)
 {
     pxf_text *source = &p->generated.source;
     PXF_TRY(write_source(pxf_cuda_card(device), pass, &p->generated));
-    PXF_TRY(get_program(device, source, &p->program));
+    PXF_TRY(get_program(device, plan, source, &p->program));
     if (!p->generated.axis_count)
         return PXF_OK;
-    pxf_text_print(source, "%s%s%s%s%s%s%s", pxf_source_filters_dialect_h, pxf_source_cuda_channel_h,
-                   pxf_source_cuda_channel_cuh, pxf_source_plan_axis_h, pxf_source_filters_sampling_h,
-                   pxf_source_cuda_weights_h, pxf_source_cuda_weights_cuh);
-    return get_program(device, source, &p->weights_program);
-}
-
-pxf_status pxf_cuda_compile(pxf_device *device, const pxf_pass *pass)
-{
-    prepared p = {0};
-    pxf_status status = compile(device, pass, &p);
-    pxf_generated_free(&p.generated);
-    for (const pxf_part *part = pass->parts; part < pass->parts + pass->part_count; part++)
-        for (int i = 0; i < part->stage_count && status == PXF_OK; i++)
-            if (part->stages[i].shape == PXF_SHAPE_SEPARABLE && part->stages[i].formula)
-                status = get_weigher(device, &part->stages[i], &p.program);
-    return status;
+    write_weights_source(source);
+    return get_program(device, plan, source, &p->weights_program);
 }
 
 static bool takes_boxes(const pxf_generated *generated)
@@ -132,10 +165,10 @@ static pxf_status make_weights(pxf_device *device, const prepared *p, int items,
     return PXF_OK;
 }
 
-static pxf_status prepare(pxf_device *device, const pxf_pass *pass, prepared *p)
+static pxf_status prepare(pxf_device *device, const pxf_plan *plan, const pxf_pass *pass, prepared *p)
 {
     const pxf_generated *generated = &p->generated;
-    PXF_TRY(compile(device, pass, p));
+    PXF_TRY(get_programs(device, plan, pass, p));
     if (pass->alone)
         return PXF_OK;
     PXF_TRY(pxf_program_find(device, p->program, "pass", &p->kernel));
@@ -159,12 +192,12 @@ static pxf_status prepare(pxf_device *device, const pxf_pass *pass, prepared *p)
     return PXF_OK;
 }
 
-pxf_status pxf_cuda_prepare(pxf_device *device, const pxf_pass *pass, void **result)
+pxf_status pxf_cuda_prepare(pxf_device *device, const pxf_plan *plan, const pxf_pass *pass, void **result)
 {
     prepared *p = calloc(1, sizeof *p);
     if (!p)
         return pxf_out_of_memory();
-    pxf_status status = prepare(device, pass, p);
+    pxf_status status = prepare(device, plan, pass, p);
     if (status == PXF_OK)
         *result = p;
     else
@@ -251,7 +284,9 @@ pxf_status pxf_cuda_weigh(pxf_device *device, const pxf_stage *stage, float *wei
 {
     pxf_program *program;
     pxf_block block;
-    PXF_TRY(get_weigher(device, stage, &program));
+    pxf_text source = {0};
+    write_weigher_source(stage, &source);
+    PXF_TRY(get_program(device, NULL, &source, &program));
     size_t bytes = (size_t)stage->table_size * sizeof *weights;
     PXF_TRY(pxf_pool_take(&device->context->pool, bytes, &block));
     struct {

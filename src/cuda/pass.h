@@ -7,8 +7,8 @@
 
 /* See core/device.h. */
 const char *pxf_cuda_why_cut(const pxf_stage *stage, const pxf_reach *reach);
-pxf_status pxf_cuda_compile(pxf_device *device, const pxf_pass *pass);
-pxf_status pxf_cuda_prepare(pxf_device *device, const pxf_pass *pass, void **prepared);
+pxf_status pxf_cuda_compile(pxf_device *device, const pxf_plan *plan);
+pxf_status pxf_cuda_prepare(pxf_device *device, const pxf_plan *plan, const pxf_pass *pass, void **prepared);
 void pxf_cuda_discard(pxf_device *device, void *prepared);
 pxf_status pxf_cuda_run(pxf_device *device, const pxf_pass *pass, void *prepared, const pxf_work *work);
 pxf_status pxf_cuda_weigh(pxf_device *device, const pxf_stage *stage, float *weights);
@@ -16,7 +16,8 @@ pxf_status pxf_cuda_weigh(pxf_device *device, const pxf_stage *stage, float *wei
 /* Appends a pass's whole source. Needs no GPU. */
 void pxf_cuda_source(const pxf_card *card, const pxf_pass *pass, pxf_text *source);
 
-/* The card that `explain` plans for. */
+/* The device and the card that `explain` plans for. */
+extern const pxf_device_ops pxf_cuda_ops;
 extern const pxf_card pxf_typical_card;
 
 /* The schedule of a shape that is alone. cuda/alone.c lists them. */

@@ -56,14 +56,20 @@ static pxf_program *add(pxf_cuda *cuda, const char *source, uint64_t hash, pxf_t
     return cuda->programs = program;
 }
 
-pxf_status pxf_program_get(pxf_device *device, const char *source, pxf_program **program)
+pxf_program *pxf_program_known(pxf_device *device, const char *source)
 {
     pxf_cuda *cuda = device->cuda;
     uint64_t hash = pxf_hash(source, strlen(source));
     pxf_mutex_lock(&cuda->programs_lock);
-    *program = look_up(cuda, source, hash);
+    pxf_program *program = look_up(cuda, source, hash);
     pxf_mutex_unlock(&cuda->programs_lock);
-    if (*program)
+    return program;
+}
+
+pxf_status pxf_program_get(pxf_device *device, const char *source, pxf_program **program)
+{
+    pxf_cuda *cuda = device->cuda;
+    if ((*program = pxf_program_known(device, source)))
         return PXF_OK;
 
     pxf_product product = {0};
@@ -71,7 +77,7 @@ pxf_status pxf_program_get(pxf_device *device, const char *source, pxf_program *
     pxf_status status = compile(cuda, source, &product);
     if (status == PXF_OK) {
         pxf_mutex_lock(&cuda->programs_lock);
-        *program = add(cuda, source, hash, &product.image);
+        *program = add(cuda, source, pxf_hash(source, strlen(source)), &product.image);
         pxf_mutex_unlock(&cuda->programs_lock);
         status = *program ? PXF_OK : pxf_out_of_memory();
     }

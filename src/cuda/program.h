@@ -9,6 +9,7 @@ typedef struct pxf_card {
     int multiprocessors;
     int shared_per_block; /* bytes, the most that a kernel can ask for */
     int shared_per_multiprocessor, threads_per_multiprocessor;
+    int reads_host_pages; /* so the driver need not stage a copy from ordinary memory before it returns */
 } pxf_card;
 
 const pxf_card *pxf_cuda_card(const pxf_device *device);
@@ -20,6 +21,9 @@ typedef struct pxf_program_kernel pxf_program_kernel;
  * result lives as long as the device. Safe without the context's lock, and holds up no other caller while it
  * compiles. */
 pxf_status pxf_program_get(pxf_device *device, const char *source, pxf_program **program);
+
+/* The same from the memory cache alone, or NULL. */
+pxf_program *pxf_program_known(pxf_device *device, const char *source);
 
 /* An extern "C" kernel. Quick after the first time. */
 pxf_status pxf_program_find(pxf_device *device, pxf_program *program, const char *name,

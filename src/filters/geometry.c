@@ -46,6 +46,7 @@ static void gather_grid(pxf_graph *graph, pxf_grid *grid, const void *data)
 {
     const pxf_gather *gather = data;
     pxf_stage stage = gather->stage;
+    stage.constants[0] = gather->exact ? PXF_MOVES : 0;
     stage.sub_x = grid->sub_x;
     stage.sub_y = grid->sub_y;
     /* Taken as centred, a chroma sample lands on another whenever its pixels do. */

@@ -20,6 +20,7 @@ sources += files(
   'invert.c',
   'knn.c',
   'lut.c',
+  'move.c',
   'nlmeans.c',
   'noise.c',
   'normalize.c',

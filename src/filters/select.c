@@ -4,13 +4,37 @@
 #include "filters/running.h"
 #include "filters/select.h"
 
+/* As stages that share a pass with their neighbours. A median does only where that spares alpha two passes.
+ */
+static bool add_fused(pxf_graph *graph, pxf_frame *frame, int operation, int radius)
+{
+    enum { WIDEST_MEDIAN = 2 };
+    if (operation == SELECT_MEDIAN && frame->space.alpha && radius <= WIDEST_MEDIAN) {
+        pxf_frame_filter(graph, frame, 1,
+                         &(pxf_stage){.shape = PXF_SHAPE_WINDOW,
+                                      .radius = radius,
+                                      .border = PXF_BORDER_MIRROR,
+                                      .constants = {PXF_MEDIAN}});
+        return true;
+    }
+    if ((operation != SELECT_LEAST && operation != SELECT_GREATEST) || radius > PXF_MAX_SEPARABLE_RADIUS)
+        return false;
+    pxf_stage stage = {.shape = PXF_SHAPE_SEPARABLE,
+                       .radius = radius,
+                       .constants = {operation == SELECT_LEAST ? PXF_LEAST : PXF_GREATEST}};
+    pxf_frame_premultiply(graph, frame, true);
+    pxf_frame_each_grid(graph, frame, 1, true, pxf_visit_separable, &stage);
+    return true;
+}
+
 static void add_window(pxf_graph *graph, pxf_frame *frame, int operation, int radius)
 {
+    if (radius == 0 || (graph->fuses_selections && add_fused(graph, frame, operation, radius)))
+        return;
     bool running = operation != SELECT_MEDIAN && radius > SELECT_MAX_EXTREME;
     pxf_stage stage = {
         .shape = running ? PXF_SHAPE_RUNNING : PXF_SHAPE_SELECT, .radius = radius, .constants = {operation}};
-    if (radius > 0)
-        pxf_frame_filter(graph, frame, 1, &stage);
+    pxf_frame_filter(graph, frame, 1, &stage);
 }
 
 void pxf_frame_running_mean(pxf_graph *graph, pxf_frame *frame, int radius)

@@ -135,16 +135,30 @@ static pxf_status get_through(int store, const pxf_text *key, pxf_maker *make, v
     return PXF_OK;
 }
 
+static bool open_store(pxf_context *context, int *store)
+{
+    pxf_path path;
+    bool unsafe;
+    if (pxf_store_open(path, store, &unsafe) == PXF_OK)
+        return true;
+    if (unsafe && context && context->device && !atomic_exchange(&context->device->warned_of_cache, true))
+        pxf_warn(context, "%s", pxf_error_message());
+    return false;
+}
+
+void pxf_cache_check(pxf_context *context)
+{
+    int store;
+    if (open_store(context, &store))
+        pxf_store_close(store);
+}
+
 pxf_status pxf_cache_get(pxf_context *context, const pxf_text *key, pxf_maker *make, void *data,
                          pxf_product *product)
 {
     PXF_TRY(pxf_text_status(key));
-    pxf_path path;
     int store;
-    bool unsafe;
-    if (pxf_store_open(path, &store, &unsafe) != PXF_OK) {
-        if (unsafe && context && context->device && !atomic_exchange(&context->device->warned_of_cache, true))
-            pxf_warn(context, "%s", pxf_error_message());
+    if (!open_store(context, &store)) {
         PXF_TRY(make(data, product));
         return product_status(product);
     }

@@ -30,3 +30,6 @@ bool pxf_cache_decode(const pxf_text *entry, const pxf_text *key, pxf_product *p
 
 /* The cache's folder. Fails, saying why, if there is none that can be used. */
 pxf_status pxf_cache_locate(pxf_path path);
+
+/* Gives any warning about the cache now, so that it comes on the thread of the program's call. */
+void pxf_cache_check(pxf_context *context);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { NEWEST_MAJOR = 14, OLDEST_MAJOR = 12, OLDEST_ARCHITECTURE_OF_13 = 75, MOST_ARCHITECTURES = 128 };
+enum { OLDEST_WITH_A_CACHE = 12090 };
 
 #define POINTER(name, ...) int (*name)(__VA_ARGS__);
 #define BINDING(name, ...) {#name, offsetof(nvrtc, name)},
@@ -132,6 +133,13 @@ pxf_status pxf_nvrtc_version(const char *library, int *version)
     return load(library, &calls, version);
 }
 
+/* Code for one of these runs on no other chip. */
+static bool is_tegra(int architecture)
+{
+    return architecture == 53 || architecture == 62 || architecture == 72 || architecture == 87 ||
+           architecture == 101;
+}
+
 /* The newest that NVRTC knows and the card can run, or for no card the oldest; 0 if there is none. */
 static int choose_architecture(const nvrtc *calls, int wanted)
 {
@@ -140,7 +148,7 @@ static int choose_architecture(const nvrtc *calls, int wanted)
         calls->nvrtcGetSupportedArchs(known))
         return 0;
     for (int i = 0; i < count; i++)
-        if (known[i] <= wanted)
+        if (known[i] == wanted || (known[i] < wanted && !is_tegra(known[i])))
             best = PXF_MAX(best, known[i]);
     return wanted ? best : known[0];
 }
@@ -158,17 +166,18 @@ static pxf_status fetch(nvrtcProgram program, int (*measure)(nvrtcProgram, size_
 }
 
 static pxf_status compile(const nvrtc *calls, nvrtcProgram program, const pxf_nvrtc_job *job,
-                          int architecture, pxf_text *image)
+                          int architecture, int version, pxf_text *image)
 {
     bool ptx = job->ptx || architecture / 10 < job->architecture / 10;
     char target[32];
     snprintf(target, sizeof target, "-arch=%s_%d", ptx ? "compute" : "sm", architecture);
-    const char *flags[PXF_MAX_FLAGS + 1] = {target};
-    int count = 1;
-    for (; job->flags[count - 1]; count++) {
-        if (count > PXF_MAX_FLAGS)
+    /* Unless told not to, NVRTC changes the process's stack limit, and starts CUDA for a cache of its own. */
+    const char *flags[PXF_MAX_FLAGS + 3] = {target, "-modify-stack-limit=false", "-no-cache"};
+    int count = version >= OLDEST_WITH_A_CACHE ? 3 : 2;
+    for (int i = 0; job->flags[i]; i++) {
+        if (i == PXF_MAX_FLAGS)
             return pxf_fail(PXF_ERROR_LIMIT, "a compiler takes at most %d options", PXF_MAX_FLAGS);
-        flags[count] = job->flags[count - 1];
+        flags[count++] = job->flags[i];
     }
     int result = calls->nvrtcCompileProgram(program, count, flags);
     PXF_TRY(fetch(program, calls->nvrtcGetProgramLogSize, calls->nvrtcGetProgramLog, true, job->log));
@@ -195,7 +204,7 @@ pxf_status pxf_nvrtc_run(const pxf_nvrtc_job *job, pxf_text *image)
     if (calls.nvrtcCreateProgram(&program, job->source, job->name, job->header_count, job->header_texts,
                                  job->header_names))
         return pxf_out_of_memory();
-    pxf_status status = compile(&calls, program, job, architecture, image);
+    pxf_status status = compile(&calls, program, job, architecture, version, image);
     calls.nvrtcDestroyProgram(&program);
     return status;
 }

@@ -24,8 +24,9 @@ typedef struct pxf_graph {
     int stage_count, external_count;
     pxf_stage *stages;
     pxf_external *externals;
-    const char *name; /* given to new stages that have none */
-    int time;         /* likewise */
+    const char *name;      /* given to new stages that have none */
+    int time;              /* likewise */
+    bool fuses_selections; /* the device's */
 } pxf_graph;
 
 /* Records a failure, such as pxf_fail()'s, unless there is one already. Returns whether all is well. */

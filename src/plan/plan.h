@@ -71,9 +71,19 @@ typedef struct pxf_formula {
     int id;             /* PXF_FORMULA_NAME if built in, else -1 */
 } pxf_formula;
 
-/* A SEPARABLE stage's constants[0] is this if all its weights are the same, so that outputs may share sums.
- */
-enum { PXF_EQUAL_WEIGHTS = 1 };
+/* constants[0] of a SEPARABLE or WINDOW stage. Outputs may share sums whose weights are equal. The last three
+ * have no table or formula and choose as filters/select.h does; only a device that `fuses_selections` gets
+ * them. */
+typedef enum pxf_combining {
+    PXF_WEIGHTED,
+    PXF_EQUAL_WEIGHTS,
+    PXF_LEAST,
+    PXF_GREATEST,
+    PXF_MEDIAN
+} pxf_combining;
+
+/* constants[0] of a GATHER that moves whole pixels whatever its options: see filters/move.h. */
+enum { PXF_MOVES = 1 };
 
 typedef struct pxf_stage {
     pxf_shape shape;
