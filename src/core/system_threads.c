@@ -1,10 +1,15 @@
-/* The team of threads, on POSIX threads. */
+/* The team of threads, on POSIX threads and futexes. There is no lock: members that wake together would queue
+ * for it, and each that slept in that queue would need waking again. */
 #include "core/threads.h"
 
+#include <limits.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* How long to poll before sleeping: passes follow each other within microseconds, and a wake-up takes tens.
  */
@@ -15,13 +20,13 @@ typedef struct member {
     pthread_t thread;
 } member;
 
+/* `inside` is MEMBER for each that has joined the round, and these flags. */
+enum { OPEN = 1, AWAITED = 2, MEMBER = 4 };
+
 struct pxf_threads {
-    pthread_mutex_t lock;
-    pthread_cond_t wake, done;
     int count, started;
-    bool open, stopping; /* whether members may still join the round */
-    atomic_uint round;
-    atomic_int busy;
+    atomic_uint round, inside, sleepers;
+    atomic_bool stopping;
     pxf_task *task;
     void *data;
     int64_t task_count;
@@ -36,10 +41,43 @@ static void relax(void)
 #endif
 }
 
+/* Returns at once if the word is no longer `seen`, and may return for no reason. */
+static void sleep_on(atomic_uint *word, unsigned seen)
+{
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+}
+
+static void wake(atomic_uint *word, int count)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+}
+
 static void take_tasks(pxf_threads *team, int worker)
 {
     for (int64_t index; (index = atomic_fetch_add(&team->next, 1)) < team->task_count;)
         team->task(team->data, index, worker);
+}
+
+static unsigned await_round(pxf_threads *team, unsigned seen)
+{
+    for (int spin = 0; spin < SPINS && team->round == seen; spin++)
+        relax();
+    while (team->round == seen) {
+        team->sleepers++;
+        sleep_on(&team->round, seen);
+        team->sleepers--;
+    }
+    return team->round;
+}
+
+/* False if the round is over. */
+static bool join_round(pxf_threads *team)
+{
+    unsigned inside = OPEN;
+    while (!atomic_compare_exchange_weak(&team->inside, &inside, inside + MEMBER))
+        if (!(inside & OPEN))
+            return false;
+    return true;
 }
 
 static void *serve(void *argument)
@@ -47,24 +85,14 @@ static void *serve(void *argument)
     member *self = argument;
     pxf_threads *team = self->team;
     for (unsigned seen = 0;;) {
-        for (int spin = 0; spin < SPINS && team->round == seen; spin++)
-            relax();
-        pthread_mutex_lock(&team->lock);
-        while (team->round == seen)
-            pthread_cond_wait(&team->wake, &team->lock);
-        seen = team->round;
-        bool joined = team->open, stopping = team->stopping;
-        team->busy += joined;
-        pthread_mutex_unlock(&team->lock);
-        if (stopping)
+        seen = await_round(team, seen);
+        if (team->stopping)
             return NULL;
-        if (!joined)
+        if (!join_round(team))
             continue;
         take_tasks(team, (int)(self - team->members));
-        pthread_mutex_lock(&team->lock);
-        if (--team->busy == 0)
-            pthread_cond_signal(&team->done);
-        pthread_mutex_unlock(&team->lock);
+        if (atomic_fetch_sub(&team->inside, MEMBER) == MEMBER + AWAITED)
+            wake(&team->inside, 1);
     }
 }
 
@@ -85,25 +113,20 @@ static void start_members(pxf_threads *team, int wanted)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static void begin_round(pxf_threads *team, bool stopping)
+static void call_members(pxf_threads *team, int count)
 {
-    pthread_mutex_lock(&team->lock);
-    team->stopping = stopping;
-    team->open = !stopping;
     team->round++;
-    pthread_mutex_unlock(&team->lock);
-    pthread_cond_broadcast(&team->wake);
+    if (team->sleepers)
+        wake(&team->round, count);
 }
 
 static void end_round(pxf_threads *team)
 {
-    for (int spin = 0; spin < SPINS && team->busy; spin++)
+    team->inside -= OPEN;
+    for (int spin = 0; spin < SPINS && team->inside; spin++)
         relax();
-    pthread_mutex_lock(&team->lock);
-    team->open = false;
-    while (team->busy)
-        pthread_cond_wait(&team->done, &team->lock);
-    pthread_mutex_unlock(&team->lock);
+    for (unsigned inside = team->inside ? team->inside += AWAITED : 0; inside > AWAITED; inside = team->inside)
+        sleep_on(&team->inside, inside);
 }
 
 pxf_status pxf_threads_create(int count, pxf_threads **threads)
@@ -111,9 +134,6 @@ pxf_status pxf_threads_create(int count, pxf_threads **threads)
     pxf_threads *team = calloc(1, sizeof *team + (size_t)count * sizeof(member));
     if (!team)
         return pxf_out_of_memory();
-    pthread_mutex_init(&team->lock, NULL);
-    pthread_cond_init(&team->wake, NULL);
-    pthread_cond_init(&team->done, NULL);
     team->count = count;
     team->started = 1;
     *threads = team;
@@ -124,12 +144,10 @@ void pxf_threads_destroy(pxf_threads *threads)
 {
     if (!threads)
         return;
-    begin_round(threads, true);
+    threads->stopping = true;
+    call_members(threads, INT_MAX);
     for (int i = 1; i < threads->started; i++)
         pthread_join(threads->members[i].thread, NULL);
-    pthread_cond_destroy(&threads->done);
-    pthread_cond_destroy(&threads->wake);
-    pthread_mutex_destroy(&threads->lock);
     free(threads);
 }
 
@@ -141,15 +159,19 @@ int pxf_threads_count(const pxf_threads *threads)
 void pxf_threads_run(pxf_threads *threads, int64_t count, pxf_task *task, void *data)
 {
     int wanted = (int)PXF_MIN(count, threads->count);
+    if (wanted > threads->started)
+        start_members(threads, wanted);
+    if (wanted <= 1) {
+        for (int64_t index = 0; index < count; index++)
+            task(data, index, 0);
+        return;
+    }
     threads->task = task;
     threads->data = data;
     threads->task_count = count;
     threads->next = 0;
-    if (wanted > threads->started)
-        start_members(threads, wanted);
-    if (wanted > 1)
-        begin_round(threads, false);
+    threads->inside = OPEN;
+    call_members(threads, wanted - 1);
     take_tasks(threads, 0);
-    if (wanted > 1)
-        end_round(threads);
+    end_round(threads);
 }

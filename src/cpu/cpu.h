@@ -23,6 +23,12 @@ typedef void pxf_cpu_task(void *data, int64_t index, void *scratch);
 pxf_status pxf_cpu_parallel(pxf_cpu *cpu, int64_t count, size_t scratch_bytes, pxf_cpu_task *task,
                             void *data);
 
+/* The same for tasks that are together about `work` taps. If few, they are not worth another thread's waking.
+ */
+enum { PXF_LEAST_WORK = 200000 };
+pxf_status pxf_cpu_share(pxf_cpu *cpu, double work, int64_t count, size_t scratch_bytes, pxf_cpu_task *task,
+                         void *data);
+
 static inline int pxf_cpu_threads(const pxf_cpu *cpu)
 {
     return pxf_threads_count(cpu->device.context->threads);

@@ -49,6 +49,27 @@ pxf_status pxf_cpu_parallel(pxf_cpu *cpu, int64_t count, size_t scratch_bytes, p
     return PXF_OK;
 }
 
+typedef struct in_turn {
+    pxf_cpu_task *task;
+    void *data;
+    int64_t count;
+} in_turn;
+
+static void run_in_turn(void *data, int64_t index, void *scratch)
+{
+    const in_turn *tasks = data;
+    for (; index < tasks->count; index++)
+        tasks->task(tasks->data, index, scratch);
+}
+
+pxf_status pxf_cpu_share(pxf_cpu *cpu, double work, int64_t count, size_t scratch_bytes, pxf_cpu_task *task,
+                         void *data)
+{
+    if (work >= 2 * PXF_LEAST_WORK)
+        return pxf_cpu_parallel(cpu, count, scratch_bytes, task, data);
+    return pxf_cpu_parallel(cpu, 1, scratch_bytes, run_in_turn, &(in_turn){task, data, count});
+}
+
 /* ---- Memory ---- */
 
 static pxf_status allocate(pxf_device *device, pxf_memory where, size_t bytes, void **memory)

@@ -42,6 +42,12 @@ typedef struct pxf_gathering {
     char *pixels; /* a row of taps, as they are in memory */
 } pxf_gathering;
 
+/* What becomes of bytes. Each mask has a byte for each of four places, which repeat along a row. */
+typedef struct pxf_byte_table {
+    uint8_t of[256];
+    uint32_t looked_up, kept, set; /* (of[byte] & looked_up) | (byte & kept) | set */
+} pxf_byte_table;
+
 typedef struct pxf_cpu_isa {
     const char *name;
     const char *const *flags; /* for the compiler; ends with NULL */
@@ -51,6 +57,8 @@ typedef struct pxf_cpu_isa {
     void (*unpack)(const pxf_codec *codec, const char *pixels, float *const *rows, int count,
                    ptrdiff_t ahead);
     void (*pack)(const pxf_codec *codec, char *pixels, const float *const *rows, int count, ptrdiff_t ahead);
+    /* Exact. `count` is a multiple of the masks' period. */
+    void (*look_up)(char *to, const char *from, const pxf_byte_table *table, long count);
     /* Exact. Pixel (x, y) is copied from `from + x * across + y * down`. */
     void (*move)(pxf_binding to, const char *from, ptrdiff_t across, ptrdiff_t down, int bytes, int width,
                  int height);

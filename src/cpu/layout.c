@@ -9,13 +9,14 @@ enum {
     NEAR_CACHE = 34 << 10, /* what a tile's rows should fit in, and what they must */
     FAR_CACHE = 512 << 10,
     LEAST_WIDTH = 320, /* below this, starting a row costs more than the nearer cache saves */
+    LEAST_RUN = 256,
     GOOD_WIDTH = 1024,
     WIDEST = 2048,
     TILE_STEP = 64,
     CROSSING_WIDTH = 384, /* where each column may be from another row of the input */
     GOOD_HEIGHT = 128,
     TASKS_TO_A_THREAD = 8,
-    LEAST_WORK = 200000, /* taps that are worth handing to another thread */
+    RUN_BYTES = 8 << 10, /* of the rows of a pointwise part: short, so that reading and writing overlap */
 };
 
 /* ---- What a node reads ---- */
@@ -180,6 +181,10 @@ static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
         if (!node->tapped)
             column_bytes += 4.0 * node->ring * node->outputs * length(extents[n]) / length(sample);
     }
+    if (tiling->pointwise)
+        return PXF_ROUND_UP(PXF_MAX((int)(RUN_BYTES / column_bytes), LEAST_RUN), TILE_STEP);
+    if (tiling->node_count == 1 && tiling->nodes->kind == PXF_NODE_MOVE && !crosses_rows)
+        return PXF_ROUND_UP(tiling->width, TILE_STEP);
     double width = crosses_rows ? CROSSING_WIDTH : NEAR_CACHE / column_bytes;
     if (width < LEAST_WIDTH && !crosses_rows)
         width = PXF_MIN(FAR_CACHE / column_bytes, GOOD_WIDTH);
@@ -225,10 +230,11 @@ static bool is_thrifty(const pxf_tiling *tiling, int rows, double whole, double 
 static void choose_tasks(pxf_tiling *tiling, int share, pxf_extent *extents)
 {
     const double whole = band_work(tiling, tiling->height, extents);
+    tiling->work = whole;
     const int wanted =
-        share > 1 ? (int)PXF_MAX(PXF_MIN(whole / LEAST_WORK, TASKS_TO_A_THREAD * share), 1) : 1;
+        share > 1 ? (int)PXF_MAX(PXF_MIN(whole / PXF_LEAST_WORK, TASKS_TO_A_THREAD * share), 1) : 1;
     const int strips = PXF_DIVIDE_UP(tiling->width, tiling->tile_width);
-    int bands = PXF_MAX(wanted, strips > 1 ? tiling->height / GOOD_HEIGHT : 1);
+    int bands = PXF_MAX(wanted, strips > 1 && !tiling->pointwise ? tiling->height / GOOD_HEIGHT : 1);
     /* A transpose works in squares of up to TILE_STEP. */
     const int row_step =
         tiling->nodes[0].kind == PXF_NODE_MOVE && tiling->nodes[0].move.across[1] ? TILE_STEP : PXF_CPU_BATCH;
@@ -241,7 +247,8 @@ static void choose_tasks(pxf_tiling *tiling, int share, pxf_extent *extents)
     }
 
     tiling->bands = PXF_DIVIDE_UP(tiling->height, tiling->tile_height);
-    tiling->task_width = PXF_MAX(strips / PXF_DIVIDE_UP(wanted, tiling->bands), 1) * tiling->tile_width;
+    const int across = tiling->pointwise ? PXF_MAX(wanted / tiling->height, 1) : PXF_DIVIDE_UP(wanted, tiling->bands);
+    tiling->task_width = PXF_MAX(strips / across, 1) * tiling->tile_width;
     tiling->tasks_across = PXF_DIVIDE_UP(tiling->width, tiling->task_width);
 }
 
@@ -260,7 +267,7 @@ static int place_rows(pxf_tiling *tiling, pxf_extent *extents)
     for (int x = 0; x < tiling->width; x += tiling->tile_width) {
         pxf_tiling_extents(tiling, 0, pxf_clip(x, x + tiling->tile_width, tiling->width), extents);
         for (int n = 0; n < tiling->node_count; n++)
-            tiling->nodes[n].stride = PXF_MAX(tiling->nodes[n].stride, length(extents[n]));
+            tiling->nodes[n].stride = tiling->pointwise ? tiling->tile_width : PXF_MAX(tiling->nodes[n].stride, length(extents[n]));
     }
     int longest = 0;
     bool gathers = false;

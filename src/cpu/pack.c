@@ -131,18 +131,17 @@ PXF_FN pxf_vu saturate(pxf_vf code, pxf_vf max)
  * four pixels channel by channel. */
 PXF_FN void store_bytes(char *pixels, const pxf_vf *codes, int step)
 {
-    typedef long long integers __attribute__((vector_size(PXF_VECTOR_BYTES)));
-    integers whole[4];
+    pxf_vq whole[4];
     PXF_EACH_BELOW (s, 4)
-        whole[s] = (integers)pxf_vround(pxf_vmin(pxf_vsplat(255), codes[s < step ? s : step - 1]));
-    integers planar = PXF_X86(packus_epi16)(PXF_X86(packs_epi32)(whole[0], whole[1]),
+        whole[s] = (pxf_vq)pxf_vround(pxf_vmin(pxf_vsplat(255), codes[s < step ? s : step - 1]));
+    pxf_vq planar = PXF_X86(packus_epi16)(PXF_X86(packs_epi32)(whole[0], whole[1]),
                                             PXF_X86(packs_epi32)(whole[2], whole[3]));
     pxf_vi order = {0};
     PXF_EACH_BELOW (k, 4) {
         const pxf_vi byte = (PXF_IOTA & 3) * 4 + k;
         order |= (byte % step * 4 + byte / step) << 8 * k;
     }
-    pxf_vu words = (pxf_vu)PXF_X86(shuffle_epi8)(planar, (integers)order);
+    pxf_vu words = (pxf_vu)PXF_X86(shuffle_epi8)(planar, (pxf_vq)order);
     if (step == 3)
         pxf_store_squeezed(pixels, words);
     else

@@ -87,15 +87,17 @@ static void run_tile(void *data, int64_t index, void *scratch)
 static pxf_status run_tiles(batch *b)
 {
     size_t scratch_bytes = 0;
+    double work = 0;
     for (int item = 0; item < (b->work.boxes ? b->work.items : 1); item++) {
         int64_t tiles = 0;
         for (int p = 0; p < b->pass->part_count; p++) {
             tiles += tiles_of(&b->each[item].of[p]);
+            work += b->each[item].of[p].work * (b->work.boxes ? 1 : b->work.items);
             scratch_bytes = PXF_MAX(scratch_bytes, b->each[item].of[p].scratch_bytes);
         }
         b->tiles = PXF_MAX(b->tiles, tiles);
     }
-    return pxf_cpu_parallel(b->cpu, b->tiles * b->work.items, scratch_bytes, run_tile, b);
+    return pxf_cpu_share(b->cpu, work, b->tiles * b->work.items, scratch_bytes, run_tile, b);
 }
 
 static void build_item(void *data, int64_t item, void *scratch)
@@ -162,6 +164,8 @@ static pxf_status prepare(pxf_cpu *cpu, const pxf_pass *pass, void **prepared)
     if (!made)
         return pxf_out_of_memory();
     pxf_status status = build(made, cpu, pass, NULL, pxf_cpu_threads(cpu));
+    for (int p = 0; p < pass->part_count && status == PXF_OK; p++)
+        status = pxf_tiling_tabulate(&made->of[p], cpu, &pass->parts[p]);
     if (status == PXF_OK)
         *prepared = made;
     else

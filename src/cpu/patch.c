@@ -2,8 +2,8 @@
  *
  * A task has one tile, as rows of floats with their margins. For each vertical offset and each group of
  * horizontal ones it goes down the tile, and for each row slides the columns' sums, turns them into weights
- * and adds up the weighted pixels. Within one frame, a weight serves both of its pixels. Tiles depend on the
- * image's size alone, so the result does not depend on the threads. */
+ * and adds up the weighted pixels. Within one frame, a weight serves both of its pixels. A tile's rows depend
+ * on the image's size alone and its columns change no sum, so the result does not depend on the threads. */
 #include "cpu/alone.h"
 #include "cpu/window.h"
 #include "filters/nlmeans.h"
@@ -22,6 +22,7 @@ typedef struct search_job {
     int planes, patch, reach;
     float gain;
     int tile_width, tile_height, across;
+    int64_t whole_tiles; /* the rest are made in halves, so that the threads finish closer together */
     int lead;   /* columns of sums before the first weight */
     int margin; /* columns of weights beyond the tile, each way */
     long stride, picture_rows;
@@ -223,17 +224,32 @@ static long scratch_rows(const search_job *job)
            pictures * job->picture_rows;
 }
 
+static search_tile tile_of(const search_job *job, int64_t task)
+{
+    const pxf_stage *stage = &job->pass->stage;
+    const int64_t halves = task - job->whole_tiles, index = halves < 0 ? task : job->whole_tiles + halves / 2;
+    search_tile tile = {.x = (int)(index % job->across) * job->tile_width,
+                        .y = (int)(index / job->across) * job->tile_height};
+    tile.width = PXF_MIN(job->tile_width, stage->width - tile.x);
+    tile.height = PXF_MIN(job->tile_height, stage->height - tile.y);
+    if (halves >= 0) {
+        const int left = PXF_MIN(PXF_ROUND_UP(tile.width / 2, BLOCK), tile.width);
+        tile.x += halves % 2 ? left : 0;
+        tile.width = halves % 2 ? tile.width - left : left;
+    }
+    return tile;
+}
+
 static void search_task(void *data, int64_t index, void *scratch)
 {
     const search_job *job = data;
     const pxf_stage *stage = &job->pass->stage;
     const long stride = job->stride;
     const int half = job->patch / 2;
-    search_tile tile = {.x = (int)(index % job->across) * job->tile_width,
-                        .y = (int)(index / job->across) * job->tile_height,
-                        .spare = scratch};
-    tile.width = PXF_MIN(job->tile_width, stage->width - tile.x);
-    tile.height = PXF_MIN(job->tile_height, stage->height - tile.y);
+    search_tile tile = tile_of(job, index);
+    if (!tile.width)
+        return;
+    tile.spare = scratch;
     tile.zeros = tile.spare + stride;
     tile.sums = tile.zeros + job->planes * stride + job->margin + job->lead;
     tile.weights = tile.sums + GROUP * stride;
@@ -274,8 +290,9 @@ static pxf_status run(pxf_cpu *cpu, const pxf_pass *pass, void *prepared PXF_UNU
     /* An odd number of cache lines spreads the rows over the cache's sets. */
     job.stride = (job.tile_width + 2 * job.margin + job.lead + BLOCK) | BLOCK;
     job.picture_rows = (long)(job.tile_height + 2 * job.reach + job.patch - 1) * job.planes;
-    return pxf_cpu_parallel(cpu, (int64_t)job.across * PXF_DIVIDE_UP(stage->height, job.tile_height),
-                            scratch_rows(&job) * job.stride * sizeof(float), search_task, &job);
+    const int64_t tiles = (int64_t)job.across * PXF_DIVIDE_UP(stage->height, job.tile_height);
+    job.whole_tiles = pxf_cpu_threads(cpu) > 1 ? PXF_MAX(tiles - pxf_cpu_threads(cpu), 0) : tiles;
+    return pxf_cpu_parallel(cpu, 2 * tiles - job.whole_tiles, scratch_rows(&job) * job.stride * sizeof(float), search_task, &job);
 }
 
 const pxf_cpu_schedule PXF_ISA(pxf_cpu_patch) = {.run = run};

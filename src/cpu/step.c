@@ -57,16 +57,13 @@ static inline const float *const *with_border(const pxf_step *step, float *const
 
 /* ---- Memory ---- */
 
-/* A tile's rows are too short for the processor to see what is coming, so each asks for a later one. */
-enum { ROWS_AHEAD = 2 };
-
 static void load(pxf_step *step, int y, float *const *slots)
 {
     float *slot = *slots,
           *out[] = {slot, slot + step->stride, slot + 2 * step->stride, slot + 3 * step->stride};
     const pxf_binding memory = step->memory;
     step->isa->unpack(&step->node->codec, memory.data + y * memory.pitch, out, step->count,
-                      ROWS_AHEAD * memory.pitch);
+                      step->ahead);
 }
 
 static void store(pxf_step *step, int y, float *const *slots)
@@ -77,7 +74,7 @@ static void store(pxf_step *step, int y, float *const *slots)
     fetch_row(step, y, in);
     in[step->inputs] = (const float *)step->tiling->zeros;
     step->isa->pack(&step->node->codec, memory.data + y * memory.pitch, in, step->count,
-                    ROWS_AHEAD * memory.pitch);
+                    step->ahead);
 }
 
 /* ---- Pixel by pixel ---- */

@@ -33,6 +33,7 @@ struct pxf_step {
     const pxf_tiling *tiling;
     const pxf_binding *buffers;
     pxf_binding memory; /* LOAD and STORE: from column x */
+    ptrdiff_t ahead;    /* bytes from what they touch to what they prefetch */
     pxf_cpu_call call;
 };
 

@@ -1,6 +1,9 @@
 /* Making tiles: each STORE asks for a row, and each step asks its inputs for the rows that it lacks. */
 #include "cpu/step.h"
 
+/* A tile's rows are too short for the processor to see what is coming, so each asks for a later one. */
+enum { ROWS_AHEAD = 2, BYTES_AHEAD = 4096 };
+
 static void make_rows(pxf_step *step, int low, int high)
 {
     for (int y = low; y < high; y += step->batch)
@@ -74,8 +77,7 @@ static void link_inputs(pxf_step *step, pxf_step *steps)
     }
 }
 
-static void start_step(const pxf_tiling *tiling, int n, pxf_extent columns, const pxf_binding *buffers,
-                       char *scratch)
+static void start_step(const pxf_tiling *tiling, int n, pxf_extent columns, const pxf_binding *buffers, int frame, char *scratch)
 {
     const pxf_node *node = &tiling->nodes[n];
     float **slots = (float **)(scratch + node->pointers_at);
@@ -98,10 +100,13 @@ static void start_step(const pxf_tiling *tiling, int n, pxf_extent columns, cons
                        .tiling = tiling,
                        .buffers = buffers};
     link_inputs(step, (pxf_step *)scratch);
-    if (node->codec.bytes) {
+    if (node->codec.bytes && buffers) {
         step->memory = buffers[node->buffer];
         step->memory.data += (ptrdiff_t)step->x * node->codec.bytes;
+        step->ahead = tiling->pointwise ? BYTES_AHEAD : ROWS_AHEAD * step->memory.pitch;
     }
+    if (node->formula)
+        step->call = call_for(step, frame);
 }
 
 static void move_tile(const pxf_step *step, pxf_extent rows)
@@ -120,9 +125,7 @@ static void make_tile(const pxf_tiling *tiling, pxf_extent columns, pxf_extent r
     pxf_extent *extents = (pxf_extent *)(steps + tiling->node_count);
     pxf_tiling_extents(tiling, 0, columns, extents);
     for (int n = 0; n < tiling->node_count; n++) {
-        start_step(tiling, n, extents[n], buffers, scratch);
-        if (tiling->nodes[n].formula)
-            steps[n].call = call_for(&steps[n], frame);
+        start_step(tiling, n, extents[n], buffers, frame, scratch);
         if (tiling->nodes[n].kind == PXF_NODE_MOVE)
             move_tile(&steps[n], rows);
         if (tiling->nodes[n].kind == PXF_NODE_STORE && !stores)
@@ -137,13 +140,87 @@ static void make_tile(const pxf_tiling *tiling, pxf_extent columns, pxf_extent r
         }
 }
 
+/* ---- Pointwise parts ---- */
+
+/* Makes `count` pixels of row y, from column x on, which may run on into the rows below. */
+static void make_run(const pxf_tiling *tiling, pxf_step *steps, int x, int y, ptrdiff_t count)
+{
+    for (ptrdiff_t done = 0, piece; done < count; done += piece) {
+        /* The last two pieces are alike, or the last might be shorter than a vector. */
+        const ptrdiff_t left = count - done, most = tiling->tile_width;
+        piece = left <= most ? left : left < most + PXF_CPU_BLOCK ? most / 2 : most;
+        for (pxf_step *step = steps; step < steps + tiling->node_count; step++) {
+            const pxf_binding row = step->memory;
+            if (row.data)
+                step->memory.data += (x + done) * step->node->codec.bytes;
+            step->count = step->call.count = (int)piece;
+            step->call.x = tiling->placeless ? 0 : x + (int)done;
+            step->held.high = y + 1;
+            step->make(step, y, step->slots);
+            step->memory = row;
+        }
+    }
+}
+
+static bool has_gaps(const pxf_tiling *tiling, const pxf_binding *buffers)
+{
+    for (const pxf_node *node = tiling->nodes; node < tiling->nodes + tiling->node_count; node++) {
+        const ptrdiff_t row = (ptrdiff_t)tiling->width * node->codec.bytes;
+        if (row && buffers[node->buffer].pitch != row)
+            return true;
+        if (node->kind == PXF_NODE_LOOK_UP && buffers[node->source_buffer].pitch != row)
+            return true;
+    }
+    return false;
+}
+
+static void look_up(const pxf_tiling *tiling, const pxf_binding *buffers, int x, int y, ptrdiff_t count)
+{
+    for (const pxf_node *node = tiling->nodes; node < tiling->nodes + tiling->node_count; node++) {
+        const pxf_binding to = buffers[node->buffer], from = buffers[node->source_buffer];
+        const ptrdiff_t bytes = node->codec.bytes;
+        tiling->isa->look_up(to.data + y * to.pitch + x * bytes, from.data + y * from.pitch + x * bytes,
+                             &node->table, count * bytes);
+    }
+}
+
+static void make_runs(const pxf_tiling *tiling, pxf_extent columns, pxf_extent rows,
+                      const pxf_binding *buffers, int frame, void *scratch)
+{
+    const bool tabulated = tiling->nodes->kind == PXF_NODE_LOOK_UP;
+    const ptrdiff_t width = columns.high - columns.low;
+    const bool joined = tiling->placeless && width == tiling->width && !has_gaps(tiling, buffers);
+    const int height = joined ? rows.high - rows.low : 1;
+    for (int n = 0; n < tiling->node_count && !tabulated; n++)
+        start_step(tiling, n, (pxf_extent){0, 0}, buffers, frame, scratch);
+    for (int y = rows.low; y < rows.high; y += height)
+        if (tabulated)
+            look_up(tiling, buffers, columns.low, y, width * height);
+        else
+            make_run(tiling, scratch, columns.low, y, width * height);
+}
+
+void pxf_tiling_try(const pxf_tiling *tiling, char *pixels, size_t stride, int count, void *scratch)
+{
+    pxf_step *steps = scratch;
+    for (int n = 0; n < tiling->node_count; n++) {
+        start_step(tiling, n, (pxf_extent){0, 0}, NULL, 0, scratch);
+        steps[n].memory.data = pixels + n * stride;
+    }
+    make_run(tiling, steps, 0, 0, count);
+}
+
 void pxf_tiling_run(const pxf_tiling *tiling, int64_t task, const pxf_binding *buffers, int frame,
                     void *scratch)
 {
     const int left = (int)(task % tiling->tasks_across) * tiling->task_width;
     const int right = PXF_MIN(left + tiling->task_width, tiling->width);
     const int top = (int)(task / tiling->tasks_across) * tiling->tile_height;
+    const pxf_extent rows = pxf_clip(top, top + tiling->tile_height, tiling->height);
+    if (tiling->pointwise) {
+        make_runs(tiling, (pxf_extent){left, right}, rows, buffers, frame, scratch);
+        return;
+    }
     for (int x = left; x < right; x += tiling->tile_width)
-        make_tile(tiling, pxf_clip(x, x + tiling->tile_width, right),
-                  pxf_clip(top, top + tiling->tile_height, tiling->height), buffers, frame, scratch);
+        make_tile(tiling, pxf_clip(x, x + tiling->tile_width, right), rows, buffers, frame, scratch);
 }

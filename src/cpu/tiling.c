@@ -1,6 +1,7 @@
 /* From a part's stages to nodes. */
 #include "cpu/tiling.h"
 #include "cpu/user.h"
+#include "filters/list.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -178,6 +179,17 @@ static pxf_status lower(const builder *b, int index, int *made, bool tapped)
     return PXF_OK;
 }
 
+static void classify(pxf_tiling *tiling, const pxf_part *part)
+{
+    tiling->pointwise = tiling->placeless = true;
+    for (const pxf_stage *stage = part->stages; stage < part->stages + part->stage_count; stage++) {
+        tiling->pointwise &= stage->shape <= PXF_SHAPE_POINT;
+        tiling->placeless &= stage->shape != PXF_SHAPE_POINT || pxf_formula_is_placeless(stage->formula->id);
+    }
+    for (int n = 0; n < tiling->node_count; n++)
+        tiling->pointwise &= tiling->nodes[n].kind != PXF_NODE_MOVE;
+}
+
 pxf_status pxf_tiling_build(pxf_tiling *tiling, pxf_cpu *cpu, const pxf_part *part, const pxf_box *box,
                             int share)
 {
@@ -189,6 +201,7 @@ pxf_status pxf_tiling_build(pxf_tiling *tiling, pxf_cpu *cpu, const pxf_part *pa
         if (part->stages[s].shape == PXF_SHAPE_STORE)
             status = lower(&b, s, made, false);
     free(made);
+    classify(tiling, part);
     return status == PXF_OK ? pxf_tiling_lay_out(tiling, share) : status;
 }
 

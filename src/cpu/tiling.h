@@ -11,6 +11,7 @@ typedef enum pxf_node_kind {
     PXF_NODE_LOAD,
     PXF_NODE_STORE,
     PXF_NODE_MOVE, /* a STORE of pixels that are copied from memory without being unpacked */
+    PXF_NODE_LOOK_UP, /* likewise, through a table of bytes */
     PXF_NODE_AFFINE,
     PXF_NODE_POINT,
     PXF_NODE_WINDOW,
@@ -53,6 +54,7 @@ typedef struct pxf_node {
     pxf_move move;
     pxf_cpu_row *formula;
     pxf_taps taps;
+    pxf_byte_table table;
 
     /* Where its rows are in a worker's scratch. Each has `margin` floats on both sides, for borders. */
     int ring, margin;
@@ -71,6 +73,11 @@ typedef struct pxf_tiling {
     int node_count;
     pxf_node *nodes; /* each after its inputs */
 
+    /* A `pointwise` part has no need of tiles, and goes through memory in order, `tile_width` pixels at a time.
+     * If it is `placeless` too, rows that follow each other without a gap are as good as one. */
+    bool pointwise, placeless;
+    double work; /* roughly, in taps */
+
     /* A task makes `task_width` columns of a band, tile after tile. */
     int tile_width, tile_height, task_width;
     int tasks_across, bands;
@@ -86,6 +93,12 @@ void pxf_tiling_free(pxf_tiling *tiling);
 
 void pxf_tiling_run(const pxf_tiling *tiling, int64_t task, const pxf_binding *buffers, int frame,
                     void *scratch);
+
+/* Runs a pointwise part on `count` pixels, with node n's memory at pixels + n * stride. */
+void pxf_tiling_try(const pxf_tiling *tiling, char *pixels, size_t stride, int count, void *scratch);
+
+/* Makes a part into LOOK_UP nodes, if it can be: table.c. Not for use in a task. */
+pxf_status pxf_tiling_tabulate(pxf_tiling *tiling, pxf_cpu *cpu, const pxf_part *part);
 
 /* ---- Folding stages into a LOAD or STORE: fold.c ----
  *

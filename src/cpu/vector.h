@@ -34,6 +34,9 @@
 typedef float pxf_vf __attribute__((vector_size(4 * PXF_LANES)));
 typedef int pxf_vi __attribute__((vector_size(4 * PXF_LANES)));
 typedef unsigned pxf_vu __attribute__((vector_size(4 * PXF_LANES)));
+/* The same bits as halves of words, and as x86's integer instructions take them. */
+typedef unsigned short pxf_vh __attribute__((vector_size(4 * PXF_LANES)));
+typedef long long pxf_vq __attribute__((vector_size(4 * PXF_LANES)));
 
 #define PXF_EACH_LANE(lane) for (int lane = 0; lane < PXF_LANES; lane++)
 

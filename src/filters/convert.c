@@ -82,7 +82,8 @@ void pxf_frame_convert(pxf_graph *graph, pxf_frame *frame, const pxf_space *to)
     pxf_frame_premultiply(graph, frame, to->premultiplied);
 }
 
-pxf_space pxf_plain_space(const pxf_space *space, pxf_family family)
+/* The space with another family, full range, no subsampling and straight alpha. */
+static pxf_space plain_space(const pxf_space *space, pxf_family family)
 {
     pxf_space plain = *space;
     plain.family = family;
@@ -94,14 +95,14 @@ pxf_space pxf_plain_space(const pxf_space *space, pxf_family family)
 
 void pxf_frame_to_rgb(pxf_graph *graph, pxf_frame *frame)
 {
-    pxf_space rgb = pxf_plain_space(&frame->space, PXF_FAMILY_RGB);
+    pxf_space rgb = plain_space(&frame->space, PXF_FAMILY_RGB);
     pxf_frame_convert(graph, frame, &rgb);
 }
 
 void pxf_frame_to_rgb_or_gray(pxf_graph *graph, pxf_frame *frame)
 {
     bool gray = frame->space.family == PXF_FAMILY_GRAY;
-    pxf_space plain = pxf_plain_space(&frame->space, gray ? PXF_FAMILY_GRAY : PXF_FAMILY_RGB);
+    pxf_space plain = plain_space(&frame->space, gray ? PXF_FAMILY_GRAY : PXF_FAMILY_RGB);
     pxf_frame_convert(graph, frame, &plain);
 }
 

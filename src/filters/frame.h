@@ -23,9 +23,6 @@ typedef struct pxf_frame {
 pxf_space pxf_space_of(const pxf_image_desc *desc);
 int pxf_space_colors(const pxf_space *space);
 
-/* The space with another family, full range, no subsampling and straight alpha. */
-pxf_space pxf_plain_space(const pxf_space *space, pxf_family family);
-
 /* Changes the format in which a frame would be stored, and the tags that follow from that. */
 void pxf_frame_set_format(pxf_frame *frame, pxf_format format);
 

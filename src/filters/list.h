@@ -65,3 +65,18 @@
 
 #define PXF_FORMULA_ID(name, shape, file) PXF_FORMULA_##name,
 enum { PXF_EACH_FORMULA(PXF_FORMULA_ID) PXF_FORMULA_COUNT };
+
+/* Whether each output of a POINT formula is a function of the same input alone. */
+static inline int pxf_formula_is_curve(int id)
+{
+    return id == PXF_FORMULA_adjust || id == PXF_FORMULA_curves || id == PXF_FORMULA_threshold ||
+           id == PXF_FORMULA_to_linear || id == PXF_FORMULA_to_srgb;
+}
+
+/* Whether a POINT formula is known not to look at where its pixel is. */
+static inline int pxf_formula_is_placeless(int id)
+{
+    return pxf_formula_is_curve(id) || id == PXF_FORMULA_premultiply || id == PXF_FORMULA_unpremultiply ||
+           id == PXF_FORMULA_mix || id == PXF_FORMULA_over || id == PXF_FORMULA_cube || id == PXF_FORMULA_pq ||
+           id == PXF_FORMULA_hlg || id == PXF_FORMULA_unsharp;
+}
