@@ -168,6 +168,63 @@ static void tiles_leave_no_seams(void **state)
     picture_free(&input);
 }
 
+/* Like picture_run(), on images that have no gaps between their rows. */
+static picture run_tight(pxf_context *context, const char *text, const picture *input)
+{
+    pxf_chain chain;
+    pxf_image_desc desc;
+    OK(pxf_chain_create(context, text, &chain));
+    OK(pxf_chain_output(context, chain, &input->desc, 1, &desc));
+    picture result = picture_create(&desc);
+    const picture *pictures[] = {input, &result};
+    pxf_image images[2];
+    for (int i = 0; i < 2; i++)
+        OK(pxf_image_create(context, &pictures[i]->desc, &images[i]));
+    OK(pxf_image_upload(context, images[0], &input->planes));
+    OK(pxf_chain_run(context, chain, images[0], &images[1]));
+    OK(pxf_image_download(context, images[1], &result.planes));
+    for (int i = 0; i < 2; i++)
+        pxf_image_destroy(context, images[i]);
+    pxf_chain_destroy(context, chain);
+    return result;
+}
+
+/* Tables of bytes, and rows joined into one. Noise of no strength changes nothing, but rules out both. */
+static void pointwise_shortcuts_change_nothing(void **state)
+{
+    (void)state;
+    static const char *const pointwise[] = {"invert",
+                                            "threshold(100)",
+                                            "adjust(gamma=2.2)",
+                                            "adjust(9, 1.5) | invert",
+                                            "adjust(saturation=0.5)",
+                                            "blend(in0)",
+                                            "split([in0 | invert])",
+                                            "invert | format(bgr24)",
+                                            "normalize((0.1, 0.2, 0.3), 2)",
+                                            "normalize(0.4, 0.2)",
+                                            "blend([in0 | adjust(gamma=2)], 0.3)"};
+    static const int shapes[][2] = {{1, 1}, {21, 3}, {63, 2}, {64, 5}, {257, 9}, {1031, 7}};
+    for (int i = 0; i < COUNT(instruction_sets); i++) {
+        pxf_context *context = open_cpu(instruction_sets[i], 3);
+        for (pxf_format format = 1; context && format < PXF_FORMAT_COUNT; format++)
+            for (int c = 0; c < COUNT(pointwise); c++) {
+                const int *shape = shapes[(format + c + i) % COUNT(shapes)];
+                picture input = picture_random(
+                    &(pxf_image_desc){.format = format, .width = shape[0], .height = shape[1]}, 90, c);
+                char text[96];
+                snprintf(text, sizeof text, "noise(0) | %s", pointwise[c]);
+                picture wanted = picture_run(context, text, &input, 1),
+                        padded = picture_run(context, pointwise[c], &input, 1);
+                expect_alike(&padded, run_tight(context, pointwise[c], &input), 0, &input, pointwise[c]);
+                expect_alike(&wanted, padded, picture_tolerance(&wanted), &input, pointwise[c]);
+                picture_free(&wanted);
+                picture_free(&input);
+            }
+        pxf_context_destroy(context);
+    }
+}
+
 static void an_unknown_instruction_set_is_refused(void **state)
 {
     (void)state;
@@ -184,6 +241,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(instruction_sets_agree),
         cmocka_unit_test(threads_change_nothing),
         cmocka_unit_test(tiles_leave_no_seams),
+        cmocka_unit_test(pointwise_shortcuts_change_nothing),
         cmocka_unit_test(an_unknown_instruction_set_is_refused),
     };
     setenv("PIXFUSE_TEST_DEVICES", "cpu", 1);

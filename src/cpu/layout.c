@@ -9,14 +9,14 @@ enum {
     NEAR_CACHE = 34 << 10, /* what a tile's rows should fit in, and what they must */
     FAR_CACHE = 512 << 10,
     LEAST_WIDTH = 320, /* below this, starting a row costs more than the nearer cache saves */
-    LEAST_RUN = 256,
+    LEAST_RUN = 128,
     GOOD_WIDTH = 1024,
     WIDEST = 2048,
     TILE_STEP = 64,
     CROSSING_WIDTH = 384, /* where each column may be from another row of the input */
     GOOD_HEIGHT = 128,
     TASKS_TO_A_THREAD = 8,
-    RUN_BYTES = 8 << 10, /* of the rows of a pointwise part: short, so that reading and writing overlap */
+    RUN_BYTES = 3 << 10, /* of memory, for a pointwise part: so few that reading and writing overlap */
 };
 
 /* ---- What a node reads ---- */
@@ -173,16 +173,18 @@ static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
 {
     pxf_extent sample = middle(GOOD_WIDTH, tiling->width);
     pxf_tiling_extents(tiling, 0, sample, extents);
-    double column_bytes = 1;
+    double column_bytes = 1, memory_bytes = 0;
     bool crosses_rows = false;
     for (int n = 0; n < tiling->node_count; n++) {
         const pxf_node *node = &tiling->nodes[n];
+        memory_bytes += node->codec.bytes;
         crosses_rows |= node->moves ? node->move.across[1] != 0 : node->kind == PXF_NODE_GATHER;
         if (!node->tapped)
             column_bytes += 4.0 * node->ring * node->outputs * length(extents[n]) / length(sample);
     }
     if (tiling->pointwise)
-        return PXF_ROUND_UP(PXF_MAX((int)(RUN_BYTES / column_bytes), LEAST_RUN), TILE_STEP);
+        return PXF_ROUND_UP(
+            PXF_MAX((int)PXF_MIN(RUN_BYTES / memory_bytes, NEAR_CACHE / column_bytes), LEAST_RUN), TILE_STEP);
     if (tiling->node_count == 1 && tiling->nodes->kind == PXF_NODE_MOVE && !crosses_rows)
         return PXF_ROUND_UP(tiling->width, TILE_STEP);
     double width = crosses_rows ? CROSSING_WIDTH : NEAR_CACHE / column_bytes;
@@ -247,7 +249,8 @@ static void choose_tasks(pxf_tiling *tiling, int share, pxf_extent *extents)
     }
 
     tiling->bands = PXF_DIVIDE_UP(tiling->height, tiling->tile_height);
-    const int across = tiling->pointwise ? PXF_MAX(wanted / tiling->height, 1) : PXF_DIVIDE_UP(wanted, tiling->bands);
+    const int across =
+        tiling->pointwise ? PXF_MAX(wanted / tiling->height, 1) : PXF_DIVIDE_UP(wanted, tiling->bands);
     tiling->task_width = PXF_MAX(strips / across, 1) * tiling->tile_width;
     tiling->tasks_across = PXF_DIVIDE_UP(tiling->width, tiling->task_width);
 }
@@ -267,7 +270,8 @@ static int place_rows(pxf_tiling *tiling, pxf_extent *extents)
     for (int x = 0; x < tiling->width; x += tiling->tile_width) {
         pxf_tiling_extents(tiling, 0, pxf_clip(x, x + tiling->tile_width, tiling->width), extents);
         for (int n = 0; n < tiling->node_count; n++)
-            tiling->nodes[n].stride = tiling->pointwise ? tiling->tile_width : PXF_MAX(tiling->nodes[n].stride, length(extents[n]));
+            tiling->nodes[n].stride =
+                tiling->pointwise ? tiling->tile_width : PXF_MAX(tiling->nodes[n].stride, length(extents[n]));
     }
     int longest = 0;
     bool gathers = false;
