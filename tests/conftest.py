@@ -22,7 +22,7 @@ def pytest_configure(config):
 
 
 class Command:
-    """Runs the command in one folder: `pixfuse("run", "a.png", "-o", "b.png", status=0)`."""
+    """Runs the command in one folder: `pixfuse("run", "a.png", "-o", "b.png", status=0)`. None is any status."""
 
     path = COMMAND
 
@@ -33,7 +33,7 @@ class Command:
         done = subprocess.run(
             [self.path, *map(str, arguments)], cwd=self.folder, capture_output=True, text=text, **options
         )
-        assert done.returncode == status, done.stderr
+        assert status is None or done.returncode == status, done.stderr
         return done
 
     def json(self, *arguments):

@@ -92,7 +92,8 @@ def frames(path, pixels, *options):
         "-",
     )
     wide = pixels.endswith(("10le", "12le", "16le", "48le", "64le"))
-    return np.frombuffer(raw, np.float32 if "f32" in pixels else np.uint16 if wide else np.uint8)
+    floats = np.float32 if "f32" in pixels else np.float16 if "f16" in pixels else None
+    return np.frombuffer(raw, floats or (np.uint16 if wide else np.uint8))
 
 
 def packets(path, selector):

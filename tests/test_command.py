@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from conftest import ROOT, usable_parts
 from files import folder_contents, frames, load, make_clip, picture, psnr, save
+from PIL import Image
 
 
 @pytest.fixture
@@ -141,7 +142,10 @@ def test_inputs_that_are_no_pictures(pixfuse):
 @pytest.mark.parametrize("extension", ["png", "jpg", "tif", "webp", "gif", "bmp", "ppm", "jp2"])
 def test_half_an_image(pixfuse, extension):
     name = f"half.{extension}"
-    pixfuse("run", "in.png", "-o", name, "-f", "resize(400, 300) | noise(9)")
+    if extension == "gif":  # which not every libvips writes
+        Image.fromarray(picture(400, 300)).save(name)
+    else:
+        pixfuse("run", "in.png", "-o", name, "-f", "resize(400, 300) | noise(9)")
     os.truncate(name, Path(name).stat().st_size // 2)
     assert_refused(pixfuse, name, "cut off")
 
@@ -151,6 +155,20 @@ def test_a_jpeg_that_ends_early(pixfuse):
     contents = Path("half.jpg").read_bytes()
     Path("half.jpg").write_bytes(contents[: len(contents) // 2] + b"\xff\xd9")
     assert_refused(pixfuse, "half.jpg", "cut off")
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_each_jpeg_of_a_batch_is_judged_by_its_own_faults(pixfuse, threads):
+    save("whole.jpg", picture(400, 300))
+    contents = Path("whole.jpg").read_bytes()
+    for i in range(12):
+        Path(f"{i}-quirky.jpg").write_bytes(contents.replace(b"\xff\xc0", b"\0\0\xff\xc0", 1))
+        Path(f"{i}-short.jpg").write_bytes(contents[: len(contents) // 2] + b"\xff\xd9")
+    names = Path().glob("*-*.jpg")
+    lines = pixfuse("run", *names, "-o", "null", "--threads", threads, "--json", status=1).stdout.splitlines()
+    assert len(lines) == 24
+    for report in map(json.loads, lines):
+        assert "premature end" in report["error"] if "short" in report["input"] else not report["error"]
 
 
 @pytest.mark.parametrize(

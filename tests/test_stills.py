@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from files import ffmpeg, frames, largest_difference, load, picture, psnr, save, tags
+from files import ffmpeg, frames, largest_difference, load, picture, psnr, save, stream, tags
 from PIL import Image, ImageCms, ImageOps, ImageSequence
 
 
@@ -68,6 +68,14 @@ def test_tiled_tiff_is_not_black(pixfuse, data, name):
     assert largest_difference(load("out.png") / 257, load(data / "tiff/tiff_16bit_RGB_target.png")) <= 1
 
 
+@pytest.mark.plain
+def test_a_tiff_of_one_large_strip(pixfuse):
+    pixels = np.random.default_rng(1).integers(0, 256, (4400, 4400, 3), np.uint8)
+    Image.fromarray(pixels).save("in.tif", compression="packbits", strip_size=1 << 30)
+    pixfuse("run", "in.tif", "-o", "out.png", "-f", "crop(4390, 4390, 10, 10)")
+    assert np.array_equal(load("out.png"), pixels[-10:, -10:])
+
+
 def test_premultiplied_tiff(pixfuse, data):
     pixfuse("run", data / "tiff/tiff_16bit_RGBa.tiff", "-o", "out.png")
     result = load("out.png") / 257
@@ -122,12 +130,17 @@ def test_netpbm_as_people_write_it(pixfuse, contents, expected):
     assert load("out.png").tolist() == expected
 
 
+def exr_planes(path):
+    """In the decoder's own format, since FFmpeg's conversions clamp."""
+    pixels = stream(path)["pix_fmt"]
+    return frames(path, pixels).astype(np.float32).reshape(4 if "gbrap" in pixels else 3, -1)
+
+
 @pytest.mark.parametrize("name", ["AllHalfValues", "BrightRingsNanInf", "Carrots", "t01", "t07"])
 def test_exr_keeps_every_value(pixfuse, data, name):
     source = data / f"exr/{name}.exr"
     pixfuse("run", source, "-o", "out.exr")
-    pixels = "gbrapf32le" if name == "Carrots" else "gbrpf32le"
-    result, expected = frames("out.exr", pixels), frames(source, pixels)
+    result, expected = exr_planes("out.exr"), exr_planes(source)
     usual = ~(np.abs(expected) < 1e-37)  # denormal floats may become 0
     assert np.array_equal(result[usual], expected[usual], equal_nan=True)
 
@@ -168,9 +181,7 @@ def test_linear_light_is_encoded_for_png(pixfuse, data):
     source = data / "exr/t01.exr"
     assert "clipped" in pixfuse("run", source, "-o", "out.png").stderr
     result = load("out.png") / 65535
-    light = np.clip(
-        frames(source, "gbrpf32le").reshape(3, *result.shape[:2])[[2, 0, 1]].transpose(1, 2, 0), 0, 1
-    )
+    light = np.clip(exr_planes(source)[[2, 0, 1]].reshape(3, *result.shape[:2]).transpose(1, 2, 0), 0, 1)
     expected = np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
     assert largest_difference(result, expected) < 1e-3
 
@@ -338,7 +349,10 @@ def test_animations_keep_frames_and_delays(pixfuse, source, target):
         loop=3,
         lossless=True,
     )
-    pixfuse("run", f"in.{source}", "-o", f"out.{target}", "-f", "flip")
+    done = pixfuse("run", f"in.{source}", "-o", f"out.{target}", "-f", "flip", status=None)
+    if target == "gif" and "built without a writer" in done.stderr:
+        pytest.skip("this libvips writes no GIF")
+    assert done.returncode == 0, done.stderr
     result = animation(f"out.{target}")
     assert [delay for _, delay in result] == [50, 200, 120]
     for (pixels, _), image in zip(result, images, strict=True):

@@ -19,7 +19,7 @@ media_libraries = [pixfuse_dep, system_libraries]
 vips = dependency('vips', version: '>= 8.12', required: get_option('vips'), include_type: 'system')
 if vips.found()
   media_libraries += vips
-  media_sources += files('chunks.c', 'stills_read.c', 'stills_write.c')
+  media_sources += files('chunks.c', 'stills.c', 'stills_read.c', 'stills_write.c')
 endif
 
 # FFmpeg 5.1 or newer.
@@ -67,6 +67,7 @@ libpixfuse_media = shared_library(
   include_directories: private_include,
   dependencies: media_libraries,
   gnu_symbol_visibility: 'hidden',
+  link_args: '-Wl,-z,nodelete', # GLib keeps libvips' types, and both it and FFmpeg our log handlers
   kwargs: library_install,
 )
 pixfuse_media_dep = declare_dependency(link_with: libpixfuse_media, dependencies: pixfuse_dep)

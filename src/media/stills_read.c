@@ -37,53 +37,13 @@ typedef struct still_source {
     const loader *loader;
     VipsFailOn fail_on;
     VipsImage *image; /* the current page, or all of an animation, with the file's metadata */
+    bool spent;       /* `image` can be read only once, and has been */
+    pxf_stored_frame frame;
     void *pixels;
     int page, pages;
     double time;
     pxf_chunks chunks;
 } still_source;
-
-static void ignore_log(const char *domain, GLogLevelFlags level, const char *message, void *user)
-{
-    (void)domain, (void)level, (void)message, (void)user;
-}
-
-/* libvips is started once in a process, and only when a file needs it, which saves video 20 ms. */
-static atomic_bool silenced;
-
-void pxf_vips_silence(void)
-{
-    silenced = true;
-    g_log_set_handler("VIPS", G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO, ignore_log, NULL);
-}
-
-static void *start_once(void *unused)
-{
-    (void)unused;
-    if (VIPS_INIT("pixfuse"))
-        return NULL;
-    if (silenced)
-        vips_cache_set_max(0);
-    return &silenced;
-}
-
-pxf_status pxf_vips_start(void)
-{
-    static GOnce once = G_ONCE_INIT;
-    return g_once(&once, start_once, NULL) ? PXF_OK
-                                           : pxf_vips_fail(PXF_ERROR_UNSUPPORTED, "cannot start libvips");
-}
-
-pxf_status pxf_vips_fail(pxf_status status, const char *doing)
-{
-    char *text = vips_error_buffer_copy(), *reason = text;
-    text[strcspn(text, "\n")] = 0;
-    if (strstr(text, ": "))
-        reason = strstr(text, ": ") + 2;
-    (void)pxf_fail(status, "%s%s%s", doing, *reason ? ": " : "", reason);
-    g_free(text);
-    return status;
-}
 
 static pxf_status damaged(void)
 {
@@ -118,12 +78,20 @@ static pxf_status load(pxf_reader *reader, const char *option, int value)
 {
     still_source *source = reader->state;
     VipsSource *bytes = vips_source_new_from_memory(reader->input.head, reader->input.head_size);
+    VipsOperation *operation = bytes ? vips_operation_new(source->loader->operation) : NULL;
     VipsImage *loaded = NULL, *own = NULL;
-    bool failed = !bytes ||
-                  vips_call(source->loader->operation, bytes, &loaded, "access", VIPS_ACCESS_SEQUENTIAL,
-                            "fail_on", source->fail_on, value ? option : NULL, value, NULL) ||
-                  vips_copy(loaded, &own, NULL);
+    if (operation) {
+        g_object_set(operation, "source", bytes, "access", VIPS_ACCESS_SEQUENTIAL, "fail_on", source->fail_on,
+                     value ? option : NULL, value, NULL);
+        if (is(source, "tiff")) /* else libvips 8.17 and later refuse a strip of more than 50 MB */
+            pxf_vips_default(operation, "unlimited", TRUE);
+        if (!vips_object_build(VIPS_OBJECT(operation)))
+            g_object_get(operation, "out", &loaded, NULL);
+        vips_object_unref_outputs(VIPS_OBJECT(operation));
+    }
+    bool failed = !loaded || vips_copy(loaded, &own, NULL);
     VIPS_UNREF(loaded);
+    VIPS_UNREF(operation);
     VIPS_UNREF(bytes);
     pxf_vips_replace(&source->image, own);
     return failed ? damaged() : PXF_OK;
@@ -142,13 +110,18 @@ static pxf_status join_channels(VipsImage **image, pxf_tiff_stack stack)
     return failed ? damaged() : PXF_OK;
 }
 
-static pxf_status open_tiff(pxf_reader *reader)
+static bool is_animation(const still_source *source)
 {
+    return source->pages > 1 && source->loader->several == PXF_MEDIA_ANIMATION;
+}
+
+/* The current page, or all of an animation. */
+static pxf_status load_current(void *state)
+{
+    pxf_reader *reader = state;
     still_source *source = reader->state;
-    if (!reader->stack.channels) /* else this follows a seek, and the file is rewritten already */
-        reader->stack = pxf_tiff_stack_channels(&reader->input);
-    PXF_TRY(load(reader, NULL, 0));
-    return reader->stack.channels ? join_channels(&source->image, reader->stack) : PXF_OK;
+    PXF_TRY(is_animation(source) ? load(reader, "n", -1) : load(reader, "page", source->page));
+    return reader->stack.channels && !source->page ? join_channels(&source->image, reader->stack) : PXF_OK;
 }
 
 static double page_duration(const pxf_reader *reader, int page)
@@ -206,10 +179,12 @@ static pxf_status source_open(pxf_reader *reader)
     }
     reader->extras =
         chunks->extras & ~(PXF_EXTRA_ICC | PXF_EXTRA_EXIF); /* libvips has the last word on these */
-    PXF_TRY(is(source, "tiff") ? open_tiff(reader) : load(reader, NULL, 0));
+    if (is(source, "tiff") && !reader->stack.channels)      /* after a seek, the file is rewritten already */
+        reader->stack = pxf_tiff_stack_channels(&reader->input);
+    PXF_TRY(pxf_vips_attempt(load_current, reader));
     source->pages = source->loader->several == PXF_MEDIA_STILL ? 1 : vips_image_get_n_pages(source->image);
-    if (source->pages > 1 && source->loader->several == PXF_MEDIA_ANIMATION)
-        PXF_TRY(load(reader, "n", -1));
+    if (is_animation(source))
+        PXF_TRY(pxf_vips_attempt(load_current, reader));
     fill_info(reader);
     return PXF_OK;
 }
@@ -240,7 +215,8 @@ static pxf_status to_gray_or_rgb(VipsImage **image)
                         (*image)->Bands, vips_enum_nick(VIPS_TYPE_BAND_FORMAT, sample));
     if (sample == VIPS_FORMAT_UCHAR || sample == VIPS_FORMAT_USHORT)
         return PXF_OK;
-    APPLY(image, vips_cast, VIPS_FORMAT_FLOAT, NULL); /* signed and 32-bit samples keep their values */
+    if (sample != VIPS_FORMAT_FLOAT)
+        APPLY(image, vips_cast, VIPS_FORMAT_FLOAT, NULL); /* signed and 32-bit samples keep their values */
     if ((*image)->Bands == 2)
         return pxf_fail(PXF_ERROR_UNSUPPORTED, "two channels of floats cannot be read");
     return PXF_OK;
@@ -260,11 +236,11 @@ static pxf_image_desc describe(const still_source *source, int height)
                             .primaries = source->chunks.primaries};
 }
 
-static pxf_status decode_rows(still_source *source, int top, int height, pxf_stored_frame *frame)
+static pxf_status decode_rows(still_source *source, int top, int height)
 {
+    pxf_stored_frame *frame = &source->frame;
     frame->orientation = vips_image_get_orientation(source->image);
-    if (!top)
-        PXF_TRY(to_gray_or_rgb(&source->image));
+    PXF_TRY(to_gray_or_rgb(&source->image));
     pxf_layout layout;
     frame->desc = describe(source, height);
     PXF_TRY(pxf_frame_allocate(&frame->desc, &source->pixels, &layout));
@@ -284,10 +260,17 @@ static pxf_status decode_rows(still_source *source, int top, int height, pxf_sto
     return failed ? damaged() : PXF_OK;
 }
 
-static pxf_status decode_page(pxf_reader *reader, pxf_stored_frame *frame)
+static pxf_status decode(void *state)
 {
+    pxf_reader *reader = state;
     still_source *source = reader->state;
-    return decode_rows(source, 0, source->image->Ysize, frame);
+    if (source->spent)
+        PXF_TRY(load_current(reader));
+    bool animation = is_animation(source);
+    int height = source->image->Ysize / (animation ? source->pages : 1);
+    pxf_status status = decode_rows(source, animation ? source->page * height : 0, height);
+    source->spent = status != PXF_OK || !animation;
+    return status;
 }
 
 /* Many cameras and editors write JPEGs that libjpeg warns of, and decodes in full. */
@@ -297,24 +280,15 @@ static bool is_harmless(const char *warning)
            strstr(warning, "unknown JFIF revision") || strstr(warning, "Unknown Adobe color transform");
 }
 
-static pxf_status next_page(pxf_reader *reader, pxf_stored_frame *frame)
+static pxf_status decode_despite_quirks(pxf_reader *reader)
 {
     still_source *source = reader->state;
-    if (source->page)
-        PXF_TRY(load(reader, "page", source->page));
-    pxf_status status = decode_page(reader, frame);
+    pxf_status status = pxf_vips_attempt(decode, reader);
     if (status != PXF_ERROR_FILE || !is(source, "jpeg") || !is_harmless(pxf_error_message()))
         return status;
     pxf_media_warn(&reader->options.hooks, reader->name, "%s", strstr(pxf_error_message(), ": ") + 2);
     source->fail_on = VIPS_FAIL_ON_ERROR;
-    PXF_TRY(load(reader, NULL, 0));
-    return decode_page(reader, frame);
-}
-
-static pxf_status next_in_animation(still_source *source, pxf_stored_frame *frame)
-{
-    int height = source->image->Ysize / source->pages;
-    return decode_rows(source, source->page * height, height, frame);
+    return pxf_vips_attempt(decode, reader);
 }
 
 static void *note_extra(VipsImage *image, const char *name, GValue *value, void *extras)
@@ -334,8 +308,8 @@ static pxf_status source_next(pxf_reader *reader, pxf_stored_frame *frame)
     still_source *source = reader->state;
     if (source->page == source->pages)
         return PXF_END;
-    PXF_TRY(reader->info.kind == PXF_MEDIA_ANIMATION ? next_in_animation(source, frame)
-                                                     : next_page(reader, frame));
+    PXF_TRY(decode_despite_quirks(reader));
+    *frame = source->frame;
     vips_image_map(source->image, note_extra, &reader->extras);
     const GByteArray *kept = source->chunks.kept;
     if (kept->len)

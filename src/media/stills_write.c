@@ -44,6 +44,7 @@ typedef struct still_sink {
     FILE *frames;   /* of an animation */
     GArray *delays; /* milliseconds */
     double last_begin;
+    VipsArea *encoded;
 } still_sink;
 
 static int find_saver(const char *path)
@@ -75,13 +76,6 @@ static pxf_status apply_user_options(const pxf_writer *writer, VipsOperation *op
 }
 
 /* libvips takes each option once, so the user's are set first. */
-static void set_default(VipsOperation *operation, const char *name, int value)
-{
-    if (g_object_class_find_property(G_OBJECT_GET_CLASS(operation), name) &&
-        !vips_object_argument_isset(VIPS_OBJECT(operation), name))
-        g_object_set(operation, name, value, NULL);
-}
-
 static void apply_defaults(const pxf_writer *writer, VipsOperation *operation)
 {
     const still_sink *sink = writer->state;
@@ -89,27 +83,29 @@ static void apply_defaults(const pxf_writer *writer, VipsOperation *operation)
         savers[sink->kind].quality && vips_object_argument_isset(VIPS_OBJECT(operation), "Q");
     int quality = writer->options.quality ? writer->options.quality : savers[sink->kind].quality;
     if (savers[sink->kind].quality) {
-        set_default(operation, "lossless", sink->lossless && !quality_given);
+        pxf_vips_default(operation, "lossless", sink->lossless && !quality_given);
         if (!sink->lossless || sink->kind == JPEG)
-            set_default(operation, "Q", quality);
-        set_default(operation, "subsample-mode",
-                    sink->subsample ? VIPS_FOREIGN_SUBSAMPLE_ON : VIPS_FOREIGN_SUBSAMPLE_OFF);
+            pxf_vips_default(operation, "Q", quality);
+        pxf_vips_default(operation, "subsample-mode",
+                         sink->subsample ? VIPS_FOREIGN_SUBSAMPLE_ON : VIPS_FOREIGN_SUBSAMPLE_OFF);
     }
     if (sink->kind == PNG) { /* smaller than libvips' default on photographs, and faster */
-        set_default(operation, "compression", 3);
-        set_default(operation, "filter", VIPS_FOREIGN_PNG_FILTER_SUB | VIPS_FOREIGN_PNG_FILTER_UP);
+        pxf_vips_default(operation, "compression", 3);
+        pxf_vips_default(operation, "filter", VIPS_FOREIGN_PNG_FILTER_SUB | VIPS_FOREIGN_PNG_FILTER_UP);
+    } else if (sink->kind == WEBP) {
+        pxf_vips_default(operation, "exact", sink->lossless); /* also the colour under transparency */
     } else if (sink->kind == TIFF) {
-        set_default(operation, "compression", VIPS_FOREIGN_TIFF_COMPRESSION_DEFLATE);
-        set_default(operation, "predictor",
-                    pxf_desc_depth(&writer->stored) == PXF_FLOAT_DEPTH
-                        ? VIPS_FOREIGN_TIFF_PREDICTOR_NONE
-                        : VIPS_FOREIGN_TIFF_PREDICTOR_HORIZONTAL);
-        set_default(operation, "bigtiff", writer->layout.bytes > (size_t)4e9);
+        pxf_vips_default(operation, "compression", VIPS_FOREIGN_TIFF_COMPRESSION_DEFLATE);
+        pxf_vips_default(operation, "predictor",
+                         pxf_desc_depth(&writer->stored) == PXF_FLOAT_DEPTH
+                             ? VIPS_FOREIGN_TIFF_PREDICTOR_NONE
+                             : VIPS_FOREIGN_TIFF_PREDICTOR_HORIZONTAL);
+        pxf_vips_default(operation, "bigtiff", writer->layout.bytes > (size_t)4e9);
     } else if (sink->kind == AVIF || sink->kind == HEIF) {
-        set_default(operation, "compression",
-                    sink->kind == AVIF ? VIPS_FOREIGN_HEIF_COMPRESSION_AV1
-                                       : VIPS_FOREIGN_HEIF_COMPRESSION_HEVC);
-        set_default(operation, "bitdepth", PXF_MIN(PXF_ROUND_UP(pxf_desc_depth(&writer->given), 2), 12));
+        pxf_vips_default(operation, "compression",
+                         sink->kind == AVIF ? VIPS_FOREIGN_HEIF_COMPRESSION_AV1
+                                            : VIPS_FOREIGN_HEIF_COMPRESSION_HEVC);
+        pxf_vips_default(operation, "bitdepth", PXF_MIN(PXF_ROUND_UP(pxf_desc_depth(&writer->given), 2), 12));
     }
     /* Else libvips would make up an EXIF block. */
     const char *const kept[] = {VIPS_META_EXIF_NAME, VIPS_META_XMP_NAME, VIPS_META_ICC_NAME,
@@ -117,7 +113,16 @@ static void apply_defaults(const pxf_writer *writer, VipsOperation *operation)
     bool any = (sink->kind == PNG || sink->kind == TIFF) && !writer->options.strip && sink->has_text;
     for (int i = 0; i < PXF_COUNT(kept); i++)
         any |= vips_image_get_typeof(sink->metadata, kept[i]) != 0;
-    set_default(operation, "strip", !any);
+    pxf_vips_default(operation, "strip", !any);
+}
+
+static pxf_status check_user_options(void *state)
+{
+    const pxf_writer *writer = state;
+    VipsOperation *operation = vips_operation_new(writer->encoder);
+    pxf_status status = operation ? apply_user_options(writer, operation) : pxf_out_of_memory();
+    VIPS_UNREF(operation);
+    return status;
 }
 
 static pxf_status sink_open(pxf_writer *writer)
@@ -131,12 +136,10 @@ static pxf_status sink_open(pxf_writer *writer)
         return pxf_fail(PXF_ERROR_ARGUMENT,
                         "%s: --codec is for video; an image's extension chooses its codec", writer->name);
     PXF_TRY(pxf_vips_start());
-    VipsOperation *operation = vips_operation_new(writer->encoder);
-    if (!operation)
-        return pxf_media_blame(writer->name, pxf_vips_fail(PXF_ERROR_UNSUPPORTED, "libvips cannot write it"));
-    pxf_status status = apply_user_options(writer, operation);
-    g_object_unref(operation);
-    return status;
+    if (!vips_type_find("VipsOperation", writer->encoder))
+        return pxf_fail(PXF_ERROR_UNSUPPORTED,
+                        "%s: this libvips was built without a writer for such files; try .png", writer->name);
+    return pxf_vips_attempt(check_user_options, writer);
 }
 
 /* ---- Metadata ---- */
@@ -267,16 +270,7 @@ static pxf_status write_file(pxf_writer *writer, uint8_t *file, size_t size)
     return pxf_output_write(&writer->output, file, size);
 }
 
-static pxf_status write_encoded(pxf_writer *writer, VipsOperation *operation)
-{
-    VipsArea *encoded;
-    g_object_get(operation, "buffer", &encoded, NULL);
-    pxf_status status = write_file(writer, encoded->data, encoded->length);
-    vips_area_unref(encoded);
-    return status;
-}
-
-static pxf_status encode(pxf_writer *writer, VipsImage *image)
+static pxf_status run_saver(pxf_writer *writer, VipsImage *image)
 {
     VipsOperation *operation = vips_operation_new(writer->encoder);
     if (!operation)
@@ -287,9 +281,10 @@ static pxf_status encode(pxf_writer *writer, VipsImage *image)
     if (!(writer->holds & PXF_EXTRA_ALPHA) &&
         !vips_object_argument_isset(VIPS_OBJECT(operation), "background"))
         vips_object_set_argument_from_string(VIPS_OBJECT(operation), "background", "255");
+    if (status == PXF_OK && vips_object_build(VIPS_OBJECT(operation)))
+        status = pxf_vips_fail(PXF_ERROR_FILE, "cannot encode it");
     if (status == PXF_OK)
-        status = vips_object_build(VIPS_OBJECT(operation)) ? pxf_vips_fail(PXF_ERROR_FILE, "cannot encode it")
-                                                           : write_encoded(writer, operation);
+        g_object_get(operation, "buffer", &((still_sink *)writer->state)->encoded, NULL);
     vips_object_unref_outputs(VIPS_OBJECT(operation));
     g_object_unref(operation);
     return status;
@@ -331,8 +326,10 @@ static VipsImage *make_image(const pxf_writer *writer, int channels, VipsBandFor
     return image;
 }
 
-static pxf_status save(pxf_writer *writer)
+/* Sets the sink's `encoded`. */
+static pxf_status encode(void *state)
 {
+    pxf_writer *writer = state;
     const still_sink *sink = writer->state;
     const pxf_format_info *format = pxf_format_describe(writer->stored.format);
     bool gray = format->family == PXF_FAMILY_GRAY, wide = format->sample == PXF_SAMPLE_U16;
@@ -350,8 +347,17 @@ static pxf_status save(pxf_writer *writer)
     vips_image_map(sink->metadata, copy_field, image);
     if (vips_image_get_typeof(sink->metadata, VIPS_META_ORIENTATION))
         vips_image_set_int(image, VIPS_META_ORIENTATION, 1);
-    pxf_status status = encode(writer, image);
+    pxf_status status = run_saver(writer, image);
     g_object_unref(image);
+    return status;
+}
+
+static pxf_status save(pxf_writer *writer)
+{
+    still_sink *sink = writer->state;
+    PXF_TRY(pxf_vips_attempt(encode, writer));
+    pxf_status status = write_file(writer, sink->encoded->data, sink->encoded->length);
+    vips_area_unref(sink->encoded);
     return status;
 }
 
