@@ -1,5 +1,6 @@
 """Video: pixels, times, tags and the other streams, against ffmpeg and ffprobe."""
 
+import struct
 import subprocess
 from pathlib import Path
 
@@ -131,18 +132,47 @@ def test_untagged_video_gets_the_usual_matrix(pixfuse, size, matrix):
         "bgra",
         "gbrp10le",
         "yuv411p",
+        "yuv410p",
+        "yuv440p",
         "yuva420p",
+        "yuva444p10le",
     ],
 )
 def test_lossless_video_comes_back_the_same(pixfuse, pixels):
     make_clip("in.mkv", "-c:v", "ffv1", pixels=pixels, seconds=0.3)
     pixfuse("run", "in.mkv", "-o", "out.mkv")
     assert (stream("out.mkv")["codec_name"], stream("out.mkv")["pix_fmt"]) == ("ffv1", pixels)
-    result, expected = frames("out.mkv", pixels), frames("in.mkv", pixels)
-    if pixels in ("yuv411p", "yuva420p"):  # these travel in another layout, which resamples chroma
-        assert psnr(result, expected) > 28
-    else:
-        assert np.array_equal(result, expected)
+    assert np.array_equal(frames("out.mkv", pixels), frames("in.mkv", pixels))
+
+
+@pytest.mark.parametrize("pixels, levels", [("yuv411p", "tv"), ("yuva420p", "tv"), ("yuva444p", "pc")])
+def test_formats_that_travel_in_another_layout(pixfuse, device, pixels, levels):
+    make_clip("in.mkv", "-c:v", "ffv1", "-vf", f"setparams=range={levels}", pixels=pixels, seconds=0.3)
+    pixfuse("run", "in.mkv", "-o", "cut.mkv", "--start", "0.1", "--device", device)
+    pixfuse("run", "in.mkv", "-o", "flipped.mkv", "-f", "flip", "--device", device)
+    assert stream("cut.mkv")["color_range"] == levels
+    assert np.array_equal(frames("cut.mkv", pixels), frames("in.mkv", pixels).reshape(3, -1)[1:].ravel())
+    assert psnr(frames("flipped.mkv", pixels), frames("in.mkv", pixels, "-vf", "hflip")) > 28
+
+
+def test_a_crop_in_the_stream_is_applied_on_every_side(pixfuse):
+    make_clip("whole.y4m")
+    ffmpeg("-i", "whole.y4m", "-qp", "0", "-x264-params", "crop-rect=8,4,2,6", "in.mp4")
+    pixfuse("run", "in.mp4", "-o", "out.y4m")
+    assert np.array_equal(
+        frames("out.y4m", "yuv420p"), frames("whole.y4m", "yuv420p", "-vf", "crop=86:54:8:4")
+    )
+
+
+def test_a_crop_in_the_container_is_applied_as_ffmpeg_does(pixfuse):
+    """Both ignore it before FFmpeg 7.1."""
+    make_clip("whole.mov", "-c:v", "rawvideo", pixels="uyvy422", seconds=0.2)
+    aperture = b"clap" + struct.pack(">4I", 96, 1, 64, 1)
+    contents = Path("whole.mov").read_bytes()
+    assert aperture in contents
+    Path("in.mov").write_bytes(contents.replace(aperture, b"clap" + struct.pack(">4I", 80, 1, 60, 1)))
+    pixfuse("run", "in.mov", "-o", "out.y4m")
+    assert np.array_equal(frames("out.y4m", "yuv422p"), frames("in.mov", "yuv422p"))
 
 
 def test_a_filter_reaches_every_frame(pixfuse, device):
@@ -162,6 +192,39 @@ def test_the_default_is_high_quality_with_sound(pixfuse, extension, codec):
     sound = np.frombuffer(ffmpeg("-i", f"out.{extension}", "-f", "f32le", "-ar", "8000", "-"), np.float32)
     assert len(sound) == pytest.approx(8000, abs=500)
     assert np.argmax(np.abs(np.fft.rfft(sound, 8000))) == 440
+
+
+@pytest.mark.parametrize(
+    "layout, output, channels",
+    [("2.1", "out.webm", 6), ("quad", "out.webm", 6), ("5.1(side)", "out.webm", 6), ("5.1", "out.mpg", 2)],
+)
+def test_sound_of_any_layout_is_converted(pixfuse, layout, output, channels):
+    make_clip("in.mov", "-af", f"aformat=channel_layouts={layout}", "-c:a", "pcm_s16le", audio=True, rate=25)
+    assert ("fewer channels" in pixfuse("run", "in.mov", "-o", output).stderr) == (channels == 2)
+    assert stream(output, "audio")["channels"] == channels
+    sound = np.frombuffer(ffmpeg("-i", output, "-f", "f32le", "-ar", "8000", "-ac", "1", "-"), np.float32)
+    assert np.argmax(np.abs(np.fft.rfft(sound, 8000))) == 440
+
+
+def test_no_sound_is_lost_where_its_channels_change(pixfuse):
+    parts = []
+    for channels in (2, 6):
+        make_clip("part.ts", "-c:a", "ac3", "-ar", "48000", "-ac", channels, audio=True)
+        parts.append(Path("part.ts").read_bytes())
+    Path("in.ts").write_bytes(b"".join(parts) * 2)
+    pixfuse("run", "in.ts", "-o", "out.webm")
+    samples = [len(ffmpeg("-i", name, "-f", "u8", "-ac", "1", "-")) for name in ("part.ts", "out.webm")]
+    assert samples[1] == pytest.approx(4 * samples[0], abs=960)  # one frame of Opus
+
+
+@pytest.mark.parametrize("name", ["in.ts", "-"])
+def test_a_stream_that_begins_late_is_named(pixfuse, name):
+    make_clip("first.ts", seconds=12)
+    make_clip("second.ts", "-output_ts_offset", "12", audio=True)
+    Path("in.ts").write_bytes(Path("first.ts").read_bytes() + Path("second.ts").read_bytes())
+    done = pixfuse("run", name, "-o", "out.ts", *FAST, input=Path("in.ts").read_bytes(), text=False)
+    assert done.stderr.count(b"stream 1 begins too far") == 1
+    assert len(frame_times("out.ts")) == 130
 
 
 def test_codec_quality_and_encoder_options(pixfuse):
@@ -305,12 +368,8 @@ def test_hdr_metadata_is_kept_until_tone_mapped(pixfuse):
         "libx265",
         "-x265-params",
         f"log-level=none:{display}",
-        "-color_trc",
-        "smpte2084",
-        "-color_primaries",
-        "bt2020",
-        "-colorspace",
-        "bt2020nc",
+        "-vf",
+        "setparams=color_trc=smpte2084:color_primaries=bt2020:colorspace=bt2020nc",
         pixels="yuv420p10le",
         seconds=0.2,
     )

@@ -51,6 +51,7 @@ static pxf_status start(pxf_decoder *decoder, AVBufferRef *device)
     if (!codec || avcodec_parameters_to_context(codec, stream->codecpar) < 0)
         return pxf_out_of_memory();
     codec->pkt_timebase = stream->time_base;
+    codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* else part of a crop at the left is not applied */
     codec->thread_count = device ? 1 : decoder->threads;
     if (decoder->demuxer->still) {
         codec->thread_type = FF_THREAD_SLICE;
@@ -132,6 +133,29 @@ static pxf_status feed(pxf_decoder *decoder)
     return error < 0 && error != AVERROR_EOF ? failed(decoder, error) : PXF_OK;
 }
 
+/* What MP4's clean aperture or Matroska's crop hides, which FFmpeg reports from 7.1 on and leaves to us. */
+static void apply_container_crop(const AVStream *stream, AVFrame *frame)
+{
+#if PXF_FFMPEG_7_1
+    const AVPacketSideData *crop = pxf_av_side_data(stream, AV_PKT_DATA_FRAME_CROPPING, 4 * sizeof(uint32_t));
+    if (!crop)
+        return;
+    bool pairs = frame->format == AV_PIX_FMT_CUDA || av_pix_fmt_desc_get(frame->format)->log2_chroma_w;
+    size_t top = frame->crop_top + pxf_little32(crop->data), bottom = pxf_little32(crop->data + 4),
+           left = frame->crop_left + (pxf_little32(crop->data + 8) & ~(size_t)pairs),
+           right = pxf_little32(crop->data + 12);
+    if (top + bottom >= (size_t)frame->height || left + right >= (size_t)frame->width)
+        return;
+    frame->crop_top = top;
+    frame->crop_bottom = bottom;
+    frame->crop_left = left;
+    frame->crop_right = right;
+    av_frame_apply_cropping(frame, AV_FRAME_CROP_UNALIGNED);
+#else
+    (void)stream, (void)frame;
+#endif
+}
+
 pxf_status pxf_decoder_read(pxf_decoder *decoder, AVFrame *frame)
 {
     for (;;) {
@@ -146,6 +170,7 @@ pxf_status pxf_decoder_read(pxf_decoder *decoder, AVFrame *frame)
     if (decoder->on_trial)
         pxf_packets_free(&decoder->tried);
     decoder->on_trial = false;
+    apply_container_crop(decoder->demuxer->video, frame);
     if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
         return damaged(decoder,
                        pxf_fail(PXF_ERROR_FILE, "the file is damaged or cut off: a frame is incomplete"));

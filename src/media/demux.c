@@ -273,8 +273,10 @@ pxf_status pxf_demuxer_read(pxf_demuxer *demuxer, AVPacket *packet)
         int error = av_read_frame(demuxer->format, packet);
         if (error < 0)
             return reach_end(demuxer, error);
-        if (packet->stream_index >= demuxer->stream_count)
+        if (packet->stream_index >= demuxer->stream_count) { /* for the muxer to warn of */
+            PXF_TRY(pxf_packets_add(&demuxer->others, packet));
             continue;
+        }
         if (is_broadcast(demuxer))
             mend_clock(demuxer, packet);
         if (packet->stream_index == demuxer->video->index) {

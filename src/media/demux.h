@@ -49,6 +49,12 @@ void pxf_av_take_packets(pxf_reader *reader, pxf_packets *to);
 /* Gives `frame` the closed captions of the recent frame at `time`. */
 pxf_status pxf_av_copy_captions(pxf_reader *reader, double time, AVFrame *frame);
 
+/* A format that we lack may not survive the way to its carrier and back. So if `planes` hold just what the
+ * current frame became, and `to` is of its kind, this copies the frame itself there. `reader` may be any, or
+ * NULL. */
+bool pxf_av_copy_unchanged(pxf_reader *reader, const pxf_image_desc *desc, const pxf_planes *planes,
+                           AVFrame *to);
+
 /* Adds a stream like `from` to `format`, with its tags and side data. */
 pxf_status pxf_av_copy_stream(AVFormatContext *format, const AVStream *from, AVStream **copy);
 

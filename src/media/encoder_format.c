@@ -112,6 +112,10 @@ void pxf_encoder_describe(pxf_encoder *encoder, pxf_writer *writer, const AVCode
             had = PXF_MATRIX_BT709;
         desc.matrix = given_yuv && given->matrix ? given->matrix : had ? had : usual;
         desc.range = given_yuv && given->range ? given->range : PXF_RANGE_LIMITED;
+        if (!given_yuv && origin && layout->nb_components == 4 &&
+            origin->first->color_range == AVCOL_RANGE_JPEG &&
+            origin->pixel_format == encoder->pixel_format) /* it only travels as RGBA */
+            desc.range = PXF_RANGE_FULL;
         desc.siting = given_yuv && given->siting ? given->siting : PXF_SITING_LEFT;
         if (y4m && desc.matrix != usual)
             pxf_media_warn(&writer->options.hooks, writer->name,

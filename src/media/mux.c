@@ -296,7 +296,13 @@ static pxf_status write_recoded(pxf_muxer *muxer, pxf_route *to, AVPacket *packe
 pxf_status pxf_muxer_write_others(pxf_muxer *muxer, pxf_packets *packets)
 {
     while (pxf_packets_take(packets, muxer->packet)) {
-        pxf_route *to = &muxer->routes[muxer->packet->stream_index];
+        int index = muxer->packet->stream_index;
+        if (index >= muxer->route_count) {
+            while (muxer->route_count + muxer->late_count <= index)
+                pxf_muxer_warn_late(muxer, muxer->route_count + muxer->late_count++);
+            continue;
+        }
+        pxf_route *to = &muxer->routes[index];
         if (to->stream)
             PXF_TRY(to->recoder ? write_recoded(muxer, to, muxer->packet) : write_routed(muxer, to));
     }

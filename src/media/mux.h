@@ -25,6 +25,7 @@ typedef struct pxf_muxer {
     int64_t last_video_dts, read_position;
     pxf_route *routes; /* for each stream of the source */
     int route_count;
+    int late_count; /* streams that the source has shown since */
     AVPacket *packet;
 } pxf_muxer;
 
@@ -40,6 +41,9 @@ bool pxf_muxer_holds(const pxf_muxer *muxer, enum AVCodecID id);
 
 /* Warns of the streams that it cannot hold. */
 pxf_status pxf_muxer_add_streams(pxf_muxer *muxer, const AVCodecContext *video);
+
+/* Says that a stream of the source is left out, since too little was known of it for the header. */
+void pxf_muxer_warn_late(const pxf_muxer *muxer, int index);
 
 /* Adds the streams, sets the writer's `holds` and writes the header. */
 pxf_status pxf_muxer_start(pxf_muxer *muxer, const AVCodecContext *video);

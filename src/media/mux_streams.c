@@ -86,23 +86,45 @@ static pxf_status recode_stream(pxf_muxer *muxer, const AVStream *from, pxf_rout
     return PXF_OK;
 }
 
+void pxf_muxer_warn_late(const pxf_muxer *muxer, int index)
+{
+    pxf_media_warn(&muxer->writer->options.hooks, muxer->writer->name,
+                   "the input's stream %d begins too far into the file, and is left out", index);
+}
+
+static bool is_described(const AVStream *stream)
+{
+    const AVCodecParameters *codec = stream->codecpar;
+    if (!codec->codec_id || stream->disposition & AV_DISPOSITION_ATTACHED_PIC)
+        return true;
+    return codec->codec_type == AVMEDIA_TYPE_AUDIO
+               ? codec->sample_rate > 0
+               : codec->codec_type != AVMEDIA_TYPE_VIDEO || codec->width > 0;
+}
+
 static pxf_status add_other(pxf_muxer *muxer, const AVStream *from, pxf_route *to)
 {
     const pxf_writer *writer = muxer->writer;
     to->last_dts = AV_NOPTS_VALUE;
+    if (!is_described(from)) {
+        pxf_muxer_warn_late(muxer, from->index);
+        return PXF_OK;
+    }
     if (can_copy(muxer, from))
         return copy_stream(muxer, from, to);
     const AVCodecParameters *codec = from->codecpar;
     pxf_status status = recode_stream(muxer, from, to);
     if (status != PXF_OK && status != PXF_ERROR_UNSUPPORTED)
         return status;
+    bool mixed = to->stream && to->stream->codecpar->ch_layout.nb_channels < codec->ch_layout.nb_channels;
     const char *type = av_get_media_type_string(codec->codec_type);
     pxf_media_warn(&writer->options.hooks, writer->name,
-                   "cannot hold the input's stream %d (%s, %s), which is %s%s", from->index,
+                   "cannot hold the input's stream %d (%s, %s), which is %s%s%s", from->index,
                    type ? type : "unknown",
                    codec->codec_id ? avcodec_get_name(codec->codec_id) : av_fourcc2str(codec->codec_tag),
                    to->stream ? "converted to " : "left out",
-                   to->stream ? avcodec_get_name(to->stream->codecpar->codec_id) : "");
+                   to->stream ? avcodec_get_name(to->stream->codecpar->codec_id) : "",
+                   mixed ? " with fewer channels" : "");
     return PXF_OK;
 }
 

@@ -11,7 +11,8 @@ enum { RECENT_CAPTIONS = 64 };
 
 typedef struct decoded {
     AVFrame *frame;
-    void *converted;    /* its pixels, if we lack its format */
+    void *converted; /* its pixels, if we lack its format */
+    pxf_planes converted_planes;
     pxf_image uploaded; /* in the side context */
     pxf_stored_frame stored;
     pxf_packets packets; /* of the other streams, since the frame before */
@@ -118,6 +119,7 @@ static pxf_status convert(av_source *source, decoded *item)
     if (has_opaque_palette(item->frame))
         stored->desc.format = PXF_FORMAT_RGB24;
     PXF_TRY(pxf_av_allocate(&stored->desc, &item->converted, &stored->planes));
+    item->converted_planes = stored->planes;
     return pxf_av_unpack(&source->scaler, item->frame, &stored->desc, &stored->planes);
 }
 
@@ -366,4 +368,29 @@ pxf_status pxf_av_copy_captions(pxf_reader *reader, double time, AVFrame *frame)
         *bytes = NULL;
     }
     return PXF_OK;
+}
+
+static bool are_same_pixels(const pxf_image_desc *desc, const pxf_planes *a, const pxf_planes *b)
+{
+    pxf_layout layout;
+    bool same = pxf_image_layout(desc, &layout) == PXF_OK;
+    for (int i = 0; same && i < layout.planes; i++)
+        for (ptrdiff_t y = 0; same && y < layout.rows[i]; y++)
+            same = !memcmp((char *)a->data[i] + y * a->stride[i], (char *)b->data[i] + y * b->stride[i],
+                           layout.row_bytes[i]);
+    return same;
+}
+
+bool pxf_av_copy_unchanged(pxf_reader *reader, const pxf_image_desc *desc, const pxf_planes *planes,
+                           AVFrame *to)
+{
+    const decoded *item = pxf_av_origin_of(reader) ? ((av_source *)reader->state)->current : NULL;
+    if (!item || !item->converted)
+        return false;
+    const AVFrame *from = item->frame;
+    pxf_matrix matrix = pxf_av_matrix(from->colorspace);
+    return from->format == to->format && from->width == to->width && from->height == to->height &&
+           (from->color_range == AVCOL_RANGE_JPEG) == (to->color_range == AVCOL_RANGE_JPEG) &&
+           (!matrix || matrix == pxf_av_matrix(to->colorspace)) && desc->format == item->stored.desc.format &&
+           are_same_pixels(desc, planes, &item->converted_planes) && av_frame_copy(to, from) >= 0;
 }

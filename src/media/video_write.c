@@ -232,6 +232,9 @@ static pxf_status sink_submit(pxf_writer *writer, double time, double duration)
     set_stamp(writer, time, duration);
     if (item->frame->hw_frames_ctx)
         PXF_TRY(pxf_context_finish(writer->context));
+    if (item->unpacked && !writer->part &&
+        pxf_av_copy_unchanged(writer->options.source, &writer->stored, &item->planes, item->frame))
+        av_freep(&item->unpacked);
     if (sink->muxer.carries) {
         pxf_av_take_packets(writer->options.source, &item->packets);
         PXF_TRY(pxf_av_copy_captions(writer->options.source, time, item->frame));
