@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, usable_parts
-from files import folder_contents, frames, load, make_clip, picture, psnr, save
+from conftest import PATIENCE, ROOT, usable_parts
+from files import folder_contents, frames, load, make_clip, picture, probe, psnr, save
 from PIL import Image
 
 
@@ -193,6 +193,19 @@ def test_half_a_clip(pixfuse, name, options):
         assert 3 < len(frames("part.y4m", "gray")) / (320 * 240) < 15
 
 
+def test_decoding_threads_hide_no_damage(pixfuse):
+    make_clip("whole.h264", size="320x240", seconds=2)
+    packets = probe("whole.h264", "-show_packets")["packets"]
+    for packet in packets[4:16]:
+        Path("in.h264").write_bytes(
+            Path("whole.h264").read_bytes()[: int(packet["pos"]) + int(packet["size"]) // 2]
+        )
+        alone, threaded = (
+            pixfuse("run", "in.h264", "-o", "null", "--threads", n, status=None) for n in (1, 4)
+        )
+        assert threaded.returncode == alone.returncode
+
+
 def test_a_named_device_never_falls_back(pixfuse):
     if "cuda:0" in usable_parts():
         pytest.skip("there is a GPU here")
@@ -225,13 +238,18 @@ def png_that_claims(side):
     ],
     ids=["png", "png-within-limits", "ppm", "y4m", "bmp"],
 )
-def test_a_tiny_file_that_claims_to_be_huge(pixfuse, contents):
+def test_a_tiny_file_that_claims_to_be_huge(pixfuse, contents, monkeypatch):
+    # Each thread takes address space, for its stack and perhaps for a heap of its own.
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
+    monkeypatch.setenv("VIPS_CONCURRENCY", "2")
+    options = ["--device", "cpu", "--threads", "2"]
+
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
     Path("huge").write_bytes(contents)
-    assert_refused(pixfuse, "huge", "0000", "--device", "cpu", preexec_fn=cap, timeout=20)
-    pixfuse("run", "in.png", "-o", "usual.jpg", "--device", "cpu", preexec_fn=cap)
+    assert_refused(pixfuse, "huge", "0000", *options, preexec_fn=cap, timeout=PATIENCE)
+    pixfuse("run", "in.png", "-o", "usual.jpg", *options, preexec_fn=cap)
 
 
 def test_an_existing_output_needs_y(pixfuse, image):
@@ -278,9 +296,9 @@ def test_nothing_is_opened_on_the_network(pixfuse):
             f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{address}\n#EXT-X-ENDLIST\n"
         )
         Path("list.mp4").write_text(f"ffconcat version 1.0\nfile {address}\n")
-        assert_refused(pixfuse, "list.m3u8", "playlist", timeout=20)
-        assert_refused(pixfuse, "list.mp4", "playlist", timeout=20)
-        assert_refused(pixfuse, address, "No such file", timeout=20)
+        assert_refused(pixfuse, "list.m3u8", "playlist", timeout=PATIENCE)
+        assert_refused(pixfuse, "list.mp4", "playlist", timeout=PATIENCE)
+        assert_refused(pixfuse, address, "No such file", timeout=PATIENCE)
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
@@ -306,7 +324,7 @@ def test_an_interruption_leaves_nothing(pixfuse, number):
         process.stdin.write(Path("in.y4m").read_bytes())  # returns once most of it has been read
         process.stdin.flush()
         process.send_signal(number)
-        assert process.wait(timeout=20) == -number
+        assert process.wait(timeout=PATIENCE) == -number
     assert folder_contents() == ["in.png", "in.y4m"]
 
 

@@ -36,7 +36,8 @@ extern "C" {
 #endif
 
 /* Stops FFmpeg and libvips from printing, so that their complaints reach pxf_error_message() instead, and
- * turns off libvips' cache. These settings belong to the whole process, so they are the program's choice. */
+ * turns off libvips' cache. Some damage in H.264 is certain to show only in that log. These settings belong
+ * to the whole process, so they are the program's choice. */
 PXF_API void pxf_media_silence(void);
 
 /* Like pxf_device_list(), for this library's optional parts: "libvips", "ffmpeg" and "player". */

@@ -2,6 +2,7 @@
 #include "media/av.h"
 #include "media/reader.h"
 
+#include <libavutil/avstring.h>
 #include <libavutil/cpu.h>
 #include <libavutil/hwcontext.h>
 
@@ -16,7 +17,9 @@ static _Thread_local char complaint[256];
 
 static void keep_complaint(void *object, int level, const char *format, va_list arguments)
 {
-    (void)object;
+    if (object && *(const AVClass **)object == avcodec_get_class() &&
+        av_strstart(format, "concealing ", NULL))
+        pxf_av_note_concealment(object);
     if (level > AV_LOG_ERROR || *complaint)
         return;
     vsnprintf(complaint, sizeof complaint, format, arguments);

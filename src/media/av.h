@@ -23,6 +23,9 @@ pxf_status pxf_av_fail(int error, const char *doing);
 /* Forgets what FFmpeg has logged on this thread, before a call whose failure will be reported. */
 void pxf_av_clear_log(void);
 
+/* The log's word that a decoder, ours or another's, has hidden damage. From any thread. */
+void pxf_av_note_concealment(const AVCodecContext *codec);
+
 /* Returns from the caller if an FFmpeg call fails. */
 #define PXF_AV_TRY(call, doing)                                                                              \
     do {                                                                                                     \

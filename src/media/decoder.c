@@ -15,7 +15,8 @@ static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixe
     const pxf_decoder *decoder = codec->opaque;
     const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(codec->sw_pix_fmt);
     /* NVDEC's other layouts are not ours, and it resamples the chroma of odd sizes. */
-    bool fits = layout && pxf_av_is_yuv(codec->sw_pix_fmt) && !(codec->width % 2) && !(codec->height % 2) &&
+    bool fits = codec->hw_device_ctx && layout && pxf_av_is_yuv(codec->sw_pix_fmt) && !(codec->width % 2) &&
+                !(codec->height % 2) &&
                 (layout->log2_chroma_h || (!layout->log2_chroma_w && layout->comp[0].depth == 8));
     for (; *offered != AV_PIX_FMT_NONE; offered++) {
         bool software = !(av_pix_fmt_desc_get(*offered)->flags & AV_PIX_FMT_FLAG_HWACCEL);
@@ -23,6 +24,13 @@ static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixe
             break;
     }
     return *offered;
+}
+
+/* With frame threads, H.264's flags of damage may be set after another thread has copied the frame. */
+void pxf_av_note_concealment(const AVCodecContext *codec)
+{
+    if (codec->get_format == choose_format)
+        ((pxf_decoder *)codec->opaque)->concealed = true;
 }
 
 static const AVCodec *find_codec(const AVStream *stream, bool hardware)
@@ -50,6 +58,8 @@ static pxf_status start(pxf_decoder *decoder, AVBufferRef *device)
     AVCodecContext *codec = decoder->codec = avcodec_alloc_context3(kind);
     if (!codec || avcodec_parameters_to_context(codec, stream->codecpar) < 0)
         return pxf_out_of_memory();
+    codec->get_format = choose_format;
+    codec->opaque = decoder;
     codec->pkt_timebase = stream->time_base;
     codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* else part of a crop at the left is not applied */
     codec->thread_count = device ? 1 : decoder->threads;
@@ -61,8 +71,6 @@ static pxf_status start(pxf_decoder *decoder, AVBufferRef *device)
         codec->hw_device_ctx = av_buffer_ref(device);
         codec->extra_hw_frames =
             PXF_QUEUE_SLOTS + 3; /* one being queued, and two while the reader moves on */
-        codec->get_format = choose_format;
-        codec->opaque = decoder;
 #if PXF_FFMPEG_6_0
         codec->hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT; /* the surface itself, as in 5.1 */
 #endif
@@ -100,6 +108,12 @@ static pxf_status damaged(pxf_decoder *decoder, pxf_status status)
     if (!reader->options.salvage && !decoder->demuxer->still)
         return pxf_fail(status, "%s (--salvage takes what can be read)", pxf_error_message());
     return pxf_reader_damaged(reader, pxf_media_blame(reader->name, status));
+}
+
+static pxf_status incomplete(pxf_decoder *decoder)
+{
+    return damaged(decoder,
+                   pxf_fail(PXF_ERROR_FILE, "the file is damaged or cut off: a frame is incomplete"));
 }
 
 static pxf_status failed(pxf_decoder *decoder, int error)
@@ -163,8 +177,10 @@ pxf_status pxf_decoder_read(pxf_decoder *decoder, AVFrame *frame)
         int error = avcodec_receive_frame(decoder->codec, frame);
         if (error >= 0)
             break;
-        if (error == AVERROR_EOF && !decoder->on_trial)
+        if (error == AVERROR_EOF && !decoder->on_trial) {
+            PXF_TRY(decoder->concealed ? incomplete(decoder) : PXF_OK);
             return PXF_END;
+        }
         PXF_TRY(error == AVERROR(EAGAIN) ? feed(decoder) : failed(decoder, error));
     }
     if (decoder->on_trial)
@@ -172,8 +188,9 @@ pxf_status pxf_decoder_read(pxf_decoder *decoder, AVFrame *frame)
     decoder->on_trial = false;
     apply_container_crop(decoder->demuxer->video, frame);
     if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
-        return damaged(decoder,
-                       pxf_fail(PXF_ERROR_FILE, "the file is damaged or cut off: a frame is incomplete"));
+        return incomplete(decoder);
+    if (decoder->unsettled)
+        decoder->concealed = false;
     decoder->unsettled &= frame->pict_type != AV_PICTURE_TYPE_I;
     return PXF_OK;
 }

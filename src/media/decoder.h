@@ -8,11 +8,12 @@ typedef struct pxf_decoder {
     AVCodecContext *codec;
     AVPacket *packet;
     int threads;
-    bool on_trial;     /* NVDEC has yet to give a frame */
-    pxf_packets tried; /* what it was sent meanwhile, for software to start again with */
-    bool fed, drained; /* a packet has been sent; the demuxer has ended */
-    bool unsettled;    /* it began between key frames, and none has come out yet */
-    bool warned;       /* of damage */
+    bool on_trial;         /* NVDEC has yet to give a frame */
+    pxf_packets tried;     /* what it was sent meanwhile, for software to start again with */
+    bool fed, drained;     /* a packet has been sent; the demuxer has ended */
+    bool unsettled;        /* it began between key frames, and none has come out yet */
+    atomic_bool concealed; /* the log has told of damage */
+    bool warned;           /* of damage */
 } pxf_decoder;
 
 /* `device` is FFmpeg's CUDA device, or NULL. Close it whatever the result. */
