@@ -124,7 +124,8 @@ PXF_API pxf_status pxf_context_describe(pxf_context *context, pxf_context_info *
 PXF_API pxf_status pxf_context_finish(pxf_context *context);
 
 /* Queues later work on a CUstream of the caller's (NULL is CUDA's default stream), behind the work so far.
- * The stream must live until it is replaced. Does nothing on the CPU. */
+ * The stream must live until it is replaced. CU_STREAM_PER_THREAD will do only if one thread makes all calls.
+ * Does nothing on the CPU. */
 PXF_API pxf_status pxf_context_set_stream(pxf_context *context, void *cuda_stream);
 
 /* A device, or a part that one needs (the driver, NVRTC, a compiler). */

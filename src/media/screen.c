@@ -153,8 +153,9 @@ static void *map(pxf_screen *screen, layer *it, void *stream)
     void *pixels = NULL;
     size_t bytes;
     if (enter_cuda(screen)) {
-        if (!screen->cu.GraphicsMapResources(1, &it->resource, stream))
-            screen->cu.GraphicsResourceGetMappedPointer_v2(&pixels, &bytes, it->resource);
+        if (!screen->cu.GraphicsMapResources(1, &it->resource, stream) &&
+            screen->cu.GraphicsResourceGetMappedPointer_v2(&pixels, &bytes, it->resource))
+            screen->cu.GraphicsUnmapResources(1, &it->resource, stream);
         leave_cuda(screen);
     }
     return pixels;

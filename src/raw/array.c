@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+/* A texture may be four times as long as this, but not if its array can also be a surface. */
+enum { LONGEST_SURFACE = 32768 };
+
 static const pxf_texel_info texels[] = {
     [PXF_TEXEL_U8] = {"uchar", CU_AD_FORMAT_UNSIGNED_INT8, 1, PXF_PARAMETER_UNSIGNED},
     [PXF_TEXEL_U16] = {"ushort", CU_AD_FORMAT_UNSIGNED_INT16, 2, PXF_PARAMETER_UNSIGNED},
@@ -83,10 +86,14 @@ pxf_status pxf_raw_array_create(pxf_context *context, const pxf_array_desc *desc
         return pxf_fail(PXF_ERROR_ARGUMENT, "an array cannot be %d x %d x %d", desc->width, desc->height,
                         desc->depth);
     PXF_TRY(pxf_cuda_of(context, &made.cuda));
-    CUDA_ARRAY3D_DESCRIPTOR shape = {
-        (size_t)desc->width,          (size_t)desc->height,
-        (size_t)desc->depth,          texels[desc->texel].format,
-        (unsigned)made.desc.channels, CUDA_ARRAY3D_SURFACE_LDST | (desc->layered ? CUDA_ARRAY3D_LAYERED : 0)};
+    bool writable = desc->height || desc->depth || desc->width <= LONGEST_SURFACE;
+    CUDA_ARRAY3D_DESCRIPTOR shape = {(size_t)desc->width,
+                                     (size_t)desc->height,
+                                     (size_t)desc->depth,
+                                     texels[desc->texel].format,
+                                     (unsigned)made.desc.channels,
+                                     (writable ? CUDA_ARRAY3D_SURFACE_LDST : 0) |
+                                         (desc->layered ? CUDA_ARRAY3D_LAYERED : 0)};
     pxf_status status = PXF_CUDA(made.cuda, cuArray3DCreate, &made.array, &shape);
     if (status == PXF_ERROR_DEVICE)
         return pxf_fail(PXF_ERROR_LIMIT, "the card cannot make an array of %d x %d x %d: %s", desc->width,

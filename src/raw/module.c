@@ -10,8 +10,10 @@ static void free_edition(pxf_context *context, pxf_cuda *cuda, pxf_edition *edit
 {
     for (int i = 0; edition->variables && i < edition->code.interface.variable_count; i++)
         pxf_object_release(context, edition->variables[i].bound);
-    if (edition->handle)
+    if (edition->handle) {
+        pxf_cuda_finish(cuda); /* for its kernels, and copies to its variables; a fault stays reported */
         PXF_CU(&cuda->driver, cuModuleUnload, edition->handle);
+    }
     pxf_code_free(&edition->code);
     free(edition->variables);
     free(edition);
@@ -20,8 +22,6 @@ static void free_edition(pxf_context *context, pxf_cuda *cuda, pxf_edition *edit
 static void destroy(pxf_context *context, pxf_object *object)
 {
     pxf_raw_module *module = (pxf_raw_module *)object;
-    if (module->kernel_count)
-        pxf_cuda_finish(module->cuda); /* a fault is reported by every later call too */
     for (int i = 0; i < module->kernel_count; i++)
         pxf_object_release(context, module->kernels[i]);
     for (pxf_edition *edition; (edition = module->edition); free_edition(context, module->cuda, edition))
