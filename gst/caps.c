@@ -172,12 +172,26 @@ static void keep_traits(GstStructure *structure, traits kept)
         forget_color(structure);
 }
 
+/* As in a file: the input's, unless the chain has turned the picture or resized it to square pixels. */
+static void set_pixel_aspect(GstStructure *structure, const GstVideoInfo *input, const pxf_image_desc *result)
+{
+    if (input->par_n == input->par_d || (result->width == input->width && result->height == input->height))
+        return;
+    double shown = (double)input->par_n / input->par_d * input->width / input->height;
+    if (result->width == input->height && result->height == input->width)
+        gst_structure_set(structure, "pixel-aspect-ratio", GST_TYPE_FRACTION, input->par_d, input->par_n,
+                          NULL);
+    else if (ABS(shown * result->height / result->width - 1) < 0.01)
+        gst_structure_set(structure, "pixel-aspect-ratio", GST_TYPE_FRACTION, 1, 1, NULL);
+}
+
 /* All but the colour, which caps_fixate() chooses. */
 static void set_result(GstStructure *structure, const GstVideoInfo *input, const pxf_image_desc *result)
 {
     forget_color(structure);
     gst_structure_set(structure, "width", G_TYPE_INT, result->width, "height", G_TYPE_INT, result->height,
                       NULL);
+    set_pixel_aspect(structure, input, result);
     if (GST_VIDEO_INFO_IS_INTERLACED(input) && !result->fields) {
         gst_structure_set(structure, "interlace-mode", G_TYPE_STRING, "progressive", NULL);
         gst_structure_remove_field(structure, "field-order");
@@ -207,6 +221,8 @@ GstCaps *caps_transform(Session *session, GstPadDirection direction, const GstCa
                 keep_traits(structure, kept);
             if (round % 2)
                 forget_color(structure);
+            if (round % 2 && !exact && !kept.size)
+                gst_structure_remove_field(structure, "pixel-aspect-ratio");
             other = gst_caps_merge_structure_full(other, structure, features_for(cuda));
         }
     return other;
