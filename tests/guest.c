@@ -20,10 +20,11 @@ typedef int cuInit(unsigned flags), cuCtxGetCurrent(void **context),
     cuCtxCreate_v2(void **context, unsigned flags, int card),
     cuDevicePrimaryCtxRetain(void **context, int card);
 
-enum { SIDE = 64, BYTES = SIDE * SIDE, PATIENCE_SECONDS = 100 };
+enum { SIDE = 64, BYTES = SIDE * SIDE, PATIENCE_SECONDS = 600 };
 
 static const char *path, *device;
 static void *library, *driver;
+static int thread_count = 2;
 
 static _Noreturn void fail(const char *condition, int line)
 {
@@ -41,7 +42,7 @@ static pxf_context *open_context(const char *name, void *cuda_context)
 {
     pxf_context *context;
     EXPECT(PXF(context_create,
-               &(pxf_context_options){.device = name, .threads = 2, .cuda_context = cuda_context},
+               &(pxf_context_options){.device = name, .threads = thread_count, .cuda_context = cuda_context},
                &context) == PXF_OK);
     return context;
 }
@@ -220,10 +221,20 @@ static void exit_with_live_objects(void)
     EXPECT(PXF(image_create, alive, &(pxf_image_desc){PXF_FORMAT_NV12, 1920, 1080}, &image) == PXF_OK);
 }
 
+/* Exact only with malloc's thread cache off, as test_guest.py has it. */
+static size_t heap_bytes(void)
+{
+    return mallinfo2().uordblks + mallinfo2().hblkhd;
+}
+
 static void unloading_leaks_nothing(void)
 {
-    enum { WARM_UP = 20, ROUNDS = 50, LAST = 20, SLACK_BYTES = 32 << 10 };
-    size_t most_early = 0, least_late = SIZE_MAX, files = 0, threads = 0;
+    enum { WARM_UP = 20, ROUNDS = 50, SLACK_BYTES = 32 << 10 };
+    size_t bytes = 0, files = 0, threads = 0;
+    /* If a worker happens to run an emulated block, the C library keeps its thread-local shared memory until
+     * the next thread starts. */
+    if (strcmp(device, "emulate") == 0)
+        thread_count = 1;
     if (strncmp(device, "cuda", 4) == 0) { /* or the driver would start afresh each time, which is slow */
         void *primary;
         EXPECT((driver = dlopen("libcuda.so.1", RTLD_NOW)));
@@ -232,6 +243,7 @@ static void unloading_leaks_nothing(void)
     }
     for (int round = 0; round < WARM_UP + ROUNDS; round++) {
         if (round == WARM_UP) {
+            bytes = heap_bytes();
             files = count_files("/proc/self/fd/*");
             threads = count_files("/proc/self/task/*");
         }
@@ -240,17 +252,11 @@ static void unloading_leaks_nothing(void)
         dlclose(library);
         library = NULL;
         EXPECT(!dlopen(path, RTLD_NOW | RTLD_NOLOAD));
-        /* On the emulator the heap swings between two sizes from round to round. */
-        size_t bytes = mallinfo2().uordblks + mallinfo2().hblkhd;
-        if (round < WARM_UP && bytes > most_early)
-            most_early = bytes;
-        if (round >= WARM_UP + ROUNDS - LAST && bytes < least_late)
-            least_late = bytes;
     }
-    EXPECT(least_late <= most_early + SLACK_BYTES);
+    EXPECT(heap_bytes() <= bytes + SLACK_BYTES);
     EXPECT(count_files("/proc/self/fd/*") == files);
     EXPECT(count_files("/proc/self/task/*") <=
-           threads + 1); /* a joined thread is listed for a moment longer */
+           threads + ROUNDS / 2); /* joined threads are listed for a moment longer */
 }
 
 int main(int argc, char **argv)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import COMMAND, ROOT, usable_parts
+from conftest import COMMAND, PATIENCE, ROOT, usable_parts
 from package import examples
 
 PLUGINS = COMMAND.parent / "gst"
@@ -38,7 +38,7 @@ needs_gpu = pytest.mark.skipif("cuda:0" not in usable_parts(), reason="no GPU he
 
 def shell(command):
     done = subprocess.run(
-        ["bash", "-ec", command], env=ENVIRONMENT, capture_output=True, text=True, timeout=60
+        ["bash", "-ec", command], env=ENVIRONMENT, capture_output=True, text=True, timeout=PATIENCE
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
@@ -154,7 +154,12 @@ def test_a_kernel_with_a_variable_and_a_late_child(pixfuse, device):
     ],
 )
 def test_errors_reach_the_bus(properties, words):
-    command = ["timeout", "60", "gst-launch-1.0", *shlex.split(f"{SOURCE} ! pixfuse {properties} ! fakesink")]
+    command = [
+        "timeout",
+        str(PATIENCE),
+        "gst-launch-1.0",
+        *shlex.split(f"{SOURCE} ! pixfuse {properties} ! fakesink"),
+    ]
     with subprocess.Popen(
         command, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as launched:

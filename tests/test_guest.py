@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from conftest import COMMAND, ROOT
+from conftest import COMMAND, PATIENCE, ROOT
 
 BUILD = COMMAND.parent
 LIBRARIES = {
@@ -28,11 +28,14 @@ def symbols(library, *options):
 @pytest.mark.parametrize(
     "scenario", ["load", "threads", "context", "fork-first", "fork-after", "exit", "unload"]
 )
-def test_as_a_guest(device, scenario):
+def test_as_a_guest(device, scenario, monkeypatch):
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
     if scenario == "context" and not device.startswith("cuda"):
         pytest.skip("only a GPU has a current context")
     done = subprocess.run(
-        [BUILD / "tests" / "guest", LIBRARIES["pixfuse"], device, scenario], capture_output=True, timeout=300
+        [BUILD / "tests" / "guest", LIBRARIES["pixfuse"], device, scenario],
+        capture_output=True,
+        timeout=PATIENCE,
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 

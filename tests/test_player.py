@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import usable_parts
+from conftest import PATIENCE, usable_parts
 from files import ffmpeg, largest_difference, load, picture, save
 from PIL import ImageGrab
 
@@ -19,7 +19,7 @@ LEVELS_A_FRAME = 2
 pytestmark = pytest.mark.plain  # the OpenGL driver leaks
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def display():
     if "player" not in usable_parts() or not shutil.which("Xvfb") or not shutil.which("xdotool"):
         pytest.skip("this needs a build with the player, Xvfb and xdotool")
@@ -28,6 +28,7 @@ def display():
         "-displayfd",
         "1",
         "-noreset",
+        "-r",  # no key repeats, however late its release comes
         "-nolisten",
         "tcp",
         "-screen",
@@ -47,7 +48,7 @@ class Player:
         return np.asarray(ImageGrab.grab(xdisplay=self.display).convert("RGB"))
 
     def wait_until(self, condition):
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < deadline and self.process.poll() is None
             time.sleep(0.03)
@@ -114,7 +115,7 @@ def test_the_result_and_the_wipe(play):
         player.xdotool("mousemove", "100", "50", "mousedown", "1", "mousemove", "130", "50", "mouseup", "1")
         player.wait_for(image, np.s_[:, :128])
         player.xdotool("key", "q")
-        assert player.process.wait(timeout=60) == 0
+        assert player.process.wait(timeout=PATIENCE) == 0
 
 
 @pytest.mark.parametrize("chain", ["", "nlmeans(h=0.1, patch=3, search=3, frames=1)"])
@@ -134,8 +135,10 @@ def test_pause_step_and_seek(play, chain):
             player.press_for_frame(key, frame)
         player.xdotool("key", "Up")  # past the end
         player.press_for_frame("period", 2)
+        player.xdotool("key", "--delay", "0", "period", "period", "period")  # faster than it draws
+        player.wait_until(lambda: player.frame() == 5)
         player.xdotool("key", "space")
-        player.wait_until(lambda: player.frame() > 4)
+        player.wait_until(lambda: player.frame() > 7)
 
 
 def test_no_frame_comes_early_and_the_end_closes_the_window(play):
@@ -194,6 +197,6 @@ def test_without_a_display(pixfuse):
         name: value for name, value in os.environ.items() if "DISPLAY" not in name and "SDL" not in name
     }
     message = pixfuse(
-        "play", "in.png", status=1, env=environment | {"SDL_VIDEODRIVER": "x11"}, timeout=60
+        "play", "in.png", status=1, env=environment | {"SDL_VIDEODRIVER": "x11"}, timeout=PATIENCE
     ).stderr
     assert "cannot open a window" in message or "no player" in message

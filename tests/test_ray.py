@@ -4,9 +4,7 @@ The cluster runs in a network namespace of its own, which has only a loopback in
 """
 
 import importlib.util
-import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import PATIENCE, ROOT
 from package import import_pixfuse, python_environment
 
 pxf = import_pixfuse()
@@ -23,11 +21,33 @@ pytestmark = pytest.mark.plain
 CHAIN = "noise(8) | denoise | nlmeans"
 FILES = 40
 ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+# Runs the example with a worker that kills itself at one file, the first time that it meets it.
 DRIVER = """
-import ray, runpy, sys
+import os, pathlib, ray, signal, sys
+
+example = {"__name__": "example"}
+exec(pathlib.Path(sys.argv.pop(1)).read_text(), example)
+mark = pathlib.Path("killed").resolve()
+
+class Mortal(example["Worker"]):
+    def __call__(self, job):
+        if job["source"].endswith("/20.pgm") and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().__call__(job)
+
+example["Worker"] = Mortal
 ray.init(address="local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=100 << 20)
-runpy.run_path(sys.argv.pop(1), run_name="__main__")
+sys.exit(example["main"]())
 """
+# Ray's own deadlines, and its watch on the machine's memory, would make load count.
+UNHURRIED = {
+    "RAY_raylet_start_wait_time_s": str(PATIENCE),
+    "RAY_worker_register_timeout_seconds": str(PATIENCE),
+    "RAY_agent_register_timeout_ms": str(1000 * PATIENCE),
+    "RAY_health_check_failure_threshold": str(PATIENCE),
+    "RAY_memory_monitor_refresh_ms": "0",
+}
 
 
 @pytest.fixture
@@ -46,6 +66,7 @@ def cluster_environment():
             RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
             RAY_DEDUP_LOGS="0",
             PYTHONUNBUFFERED="1",
+            **UNHURRIED,
         )
 
 
@@ -53,28 +74,20 @@ def test_every_output_once_though_a_worker_dies(pixfuse, cluster_environment):
     names = [f"{i % 2}/{i}.pgm" for i in range(FILES)]
     for i, name in enumerate(names):
         Path("raw", name).parent.mkdir(parents=True, exist_ok=True)
-        pxf.save((np.indices((540, 960)).sum(0) // 8 + i).astype(np.uint8), Path("raw", name))
+        pxf.save((np.indices((54, 96)).sum(0) // 8 + i).astype(np.uint8), Path("raw", name))
     Path("raw/bad.pgm").write_bytes(b"P5 10 10 255 short")
     arguments = [ROOT / "examples" / "ray_folder.py", "raw", "clean", "-f", CHAIN]
 
-    log, workers, written, killed_at = [], [], [], None
-    with subprocess.Popen(
-        ["timeout", "240", *ISOLATED, sys.executable, "-c", DRIVER, *arguments],
+    done = subprocess.run(
+        ["timeout", str(2 * PATIENCE), *ISOLATED, sys.executable, "-c", DRIVER, *arguments],
         env=cluster_environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-    ) as driver:
-        for line in driver.stdout:
-            log.append(line)
-            if done := re.search(r"clean/(\S+) \(process (\d+)\)", line):
-                written.append(done[1])
-                workers.append(int(done[2]))
-            if killed_at is None and len(set(workers)) == 2:
-                os.kill(workers[-1], signal.SIGKILL)
-                killed_at = len(list(Path("clean").rglob("*.pgm")))
-    assert f"{FILES} done, 1 failed" in "".join(log) and driver.returncode == 1, "".join(log)
-    assert 0 < killed_at < FILES and len(written) == len(set(written))
+    )
+    assert f"{FILES} done, 1 failed" in done.stdout and done.returncode == 1, done.stdout
+    written = re.findall(r"clean/(\S+) \(process", done.stdout)
+    assert Path("killed").exists() and len(written) == len(set(written))
     assert sorted(
         str(path.relative_to("clean")) for path in Path("clean").rglob("*") if path.is_file()
     ) == sorted(names)

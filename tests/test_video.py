@@ -452,20 +452,12 @@ def test_a_temporal_chain_gives_every_frame_in_order(pixfuse):
 
 @pytest.mark.plain
 def test_memory_does_not_grow_with_length(pixfuse):
-    def peak_kilobytes(seconds):
-        make_clip(
-            "in.mkv",
-            "-preset",
-            "ultrafast",
-            "-c:a",
-            "mp2",
-            size="64x48",
-            rate=100,
-            seconds=seconds,
-            audio=True,
-        )
-        command = [
-            pixfuse.path,
+    """Keeping the longer clip's sound would take 70 MB, and its frames 90 MB."""
+
+    def peak_megabytes(seconds):
+        sound = ["-c:a", "pcm_f64le", "-ac", "2"]
+        make_clip("in.mkv", "-preset", "ultrafast", *sound, rate=100, seconds=seconds, audio=True)
+        arguments = [
             "run",
             "in.mkv",
             "-o",
@@ -475,14 +467,18 @@ def test_memory_does_not_grow_with_length(pixfuse):
             "invert",
             "--device",
             "cpu",
-            *FAST,
+            "--threads",
+            "1",
         ]
         done = subprocess.run(
-            ["/usr/bin/time", "-f", "%M", *command], check=True, capture_output=True, text=True
+            ["/usr/bin/time", "-f", "%M", pixfuse.path, *arguments, *FAST],
+            check=True,
+            capture_output=True,
+            text=True,
         )
-        return int(done.stderr.split()[-1])
+        return int(done.stderr.split()[-1]) / 1000
 
-    assert peak_kilobytes(200) < peak_kilobytes(10) + 3000
+    assert peak_megabytes(100) < peak_megabytes(5) + 30
 
 
 @pytest.mark.parametrize(

@@ -124,9 +124,11 @@ static pxf_status press(player *it, SDL_Keycode key)
         restart_clock(it);
         draw(it);
         return PXF_OK;
-    case SDLK_PERIOD:
+    case SDLK_PERIOD: {
+        bool is_next = it->due && !it->paused; /* when paused, it is where an earlier key has led */
         it->paused = true;
-        return it->due ? PXF_OK : advance(it);
+        return is_next ? PXF_OK : advance(it);
+    }
     case SDLK_COMMA:
         it->paused = true;
         return step_back(it);
@@ -150,8 +152,11 @@ static pxf_status press(player *it, SDL_Keycode key)
 
 static pxf_status handle(player *it, const SDL_Event *event)
 {
-    if (event->type == SDL_KEYDOWN)
-        return press(it, event->key.keysym.sym);
+    if (event->type == SDL_KEYDOWN) {
+        SDL_Keycode key = event->key.keysym.sym;
+        bool toggles = key == SDLK_SPACE || key == SDLK_w || key == SDLK_f;
+        return toggles && event->key.repeat ? PXF_OK : press(it, key);
+    }
     if (event->type == SDL_MOUSEMOTION && event->motion.state & SDL_BUTTON_LMASK) {
         int width;
         SDL_GetWindowSize(it->window, &width, NULL);
