@@ -87,7 +87,8 @@ static pxf_status parse_number(pxf_cursor *cursor, pxf_expression *expression)
     expression->number = pxf_parse_number(start, &end);
     end += *end == 'f' && end > start; /* as in C */
     if (end == start || word_length(end) || *end == '.' || !isfinite(expression->number))
-        return pxf_fail(PXF_ERROR_CHAIN, "this is not a number");
+        return pxf_fail(PXF_ERROR_CHAIN, "this is not a number%s",
+                        end > start && *end == 'x' ? "; write a size as 800, 600" : "");
     return pxf_cursor_copy(cursor, (int)(end - start), &expression->text);
 }
 

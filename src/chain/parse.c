@@ -2,6 +2,7 @@
 #include "chain/option.h"
 #include "filters/user.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -160,6 +161,30 @@ static pxf_status parse_label(parser *p, pxf_step *step)
     return PXF_OK;
 }
 
+static pxf_status refuse_unknown(pxf_nearest *nearest)
+{
+    static const char *const usual_words[][2] = {
+        {"scale", "resize"},
+        {"blur", "gaussian"},
+        {"sharpen", "unsharp"},
+        {"negate", "invert"},
+        {"mirror", "flip"},
+        {"gray", "format(gray)"},
+        {"grayscale", "format(gray)"},
+        {"greyscale", "format(gray)"},
+        {"brightness", "adjust"},
+        {"contrast", "adjust"},
+        {"gamma", "adjust"},
+        {"saturation", "adjust"},
+    };
+    for (int i = 0; i < PXF_COUNT(usual_words) && !*nearest->best; i++)
+        if (strcmp(nearest->wanted, usual_words[i][0]) == 0)
+            snprintf(nearest->best, sizeof nearest->best, "%s", usual_words[i][1]);
+    pxf_hint hint;
+    return pxf_fail(PXF_ERROR_CHAIN, "unknown filter '%.60s'%s", nearest->wanted,
+                    *nearest->best ? pxf_nearest_hint(nearest, hint) : "; 'pixfuse filters' lists them");
+}
+
 static pxf_status parse_step(parser *p, pxf_step *step)
 {
     pxf_script *script = p->script;
@@ -181,10 +206,8 @@ static pxf_status parse_step(parser *p, pxf_step *step)
         return parse_external(p, step);
     if (step->filter)
         return parse_filter(p, step);
-    pxf_hint hint;
     p->cursor.at = step->at;
-    return pxf_fail(PXF_ERROR_CHAIN, "unknown filter '%.60s'%s", step->name,
-                    pxf_nearest_hint(&nearest, hint));
+    return refuse_unknown(&nearest);
 }
 
 static pxf_status parse_steps(parser *p, pxf_steps *steps)
