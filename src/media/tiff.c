@@ -132,7 +132,7 @@ static bool move_entry(tiff file, uint64_t entry, uint32_t shift)
         put(file, entry + 8, 4, values + shift);
     if (tag != STRIP_OFFSETS_TAG && tag != TILE_OFFSETS_TAG)
         return tag != SUBIFD_TAG;
-    for (uint64_t i = 0; i < count; i++)
+    for (uint64_t i = 0; i < count && values + 4 * i < file.size; i++)
         put(file, values + 4 * i, 4, get(file, values + 4 * i, 4) + shift);
     return type == LONG_TYPE;
 }
