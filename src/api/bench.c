@@ -1,6 +1,7 @@
 /* Timing a chain on frames that are already on the device. */
 #include "api/chain.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { RING = 24, MOST_SAMPLES = 1001 };
@@ -57,8 +58,11 @@ static pxf_status fill_ring(bench *b, const pxf_request *request)
             PXF_TRY(f < distinct ? make_picture(b->context, &request->inputs[held->count], f, input)
                                  : pxf_pixels_clone(b->context, held[-distinct].inputs[held->count], input));
         }
-    for (int f = 0; f < b->frames; f++)
+    pxf_device *device = b->context->device;
+    for (int f = 0; f < b->frames; f++) { /* written once, so that no page is new to a timed frame */
         PXF_TRY(pxf_pixels_create(b->context, &b->routine->plan.output, &b->outputs[f]));
+        PXF_TRY(device->ops->zero(device, b->outputs[f]->block.data, b->outputs[f]->layout.bytes));
+    }
     return PXF_OK;
 }
 
@@ -91,17 +95,15 @@ static int by_size(const void *a, const void *b)
 
 static pxf_status measure(bench *b, double seconds, double *median_us)
 {
-    double samples[MOST_SAMPLES], start = pxf_seconds();
-    int count = 0;
-    /* A first lap meets every page and kernel; a slow chain stops it early. */
-    for (b->lap = 1; count < b->frames && pxf_seconds() - start <= seconds / 2 + 1e-3; count++) {
-        PXF_TRY(run_lap(b));
-        PXF_TRY(pxf_context_finish(b->context));
-    }
-    b->frames = PXF_MAX(count, 1);
-    b->first = 0;
-    b->lap = b->context->device->host_memory ? 1 : b->frames;
-    start = pxf_seconds();
+    double samples[MOST_SAMPLES], once;
+    int count;
+    b->lap = 1;
+    PXF_TRY(time_lap(b, &once)); /* loads the kernels */
+    PXF_TRY(time_lap(b, &once));
+    /* A GPU's lap is the whole ring, unless that would overrun the time. */
+    if (!b->context->device->host_memory)
+        b->lap = (int)fmax(fmin(seconds / 2 / once, b->frames), 1);
+    double start = pxf_seconds();
     for (count = 0; count < MOST_SAMPLES && (count < 3 || pxf_seconds() - start < seconds); count++)
         PXF_TRY(time_lap(b, &samples[count]));
     qsort(samples, (size_t)count, sizeof *samples, by_size);
