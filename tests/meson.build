@@ -33,6 +33,7 @@ internal_tests = [
   'fusion',
   'generated',
   'nlmeans',
+  'schedules',
 ]
 
 foreach name : public_tests + internal_tests

@@ -47,6 +47,11 @@ static __device__ __noinline__ int mirror_far(int i, int size)
     return pxf_mirror(i, size);
 }
 
+static __device__ __noinline__ int wrap_far(int i, int period)
+{
+    return (i % period + period) % period;
+}
+
 // pxf_mirror(), in little code: it is unrolled many times, and more than one reflection is rare.
 PXF_FN int mirror(int i, int size)
 {
@@ -61,6 +66,25 @@ PXF_FN int row_index(A at, int j, int height)
 {
     const int y = at.y - A::TOP + j;
     return A::ROWS == INSIDE ? y : A::ROWS == MIRRORED ? mirror(y, height) : min(max(y, 0), height - 1);
+}
+
+// row_index() for all of an area's rows. No branch comes between them, so their loads can overlap.
+template <class A>
+PXF_FN void row_indices(A at, int height, int (&rows)[A::H])
+{
+    if constexpr (A::ROWS == MIRRORED) {
+        const int period = max(2 * height - 2, 1), first = at.y - A::TOP;
+        int phase = first < 0 ? first + period : first;
+        if ((unsigned)phase >= (unsigned)period)
+            phase = wrap_far(first, period);
+        PXF_EACH (j, A::H) {
+            rows[j] = min(phase, period - phase);
+            phase = phase + 1 == period ? 0 : phase + 1;
+        }
+    } else {
+        PXF_EACH (j, A::H)
+            rows[j] = row_index(at, j, height);
+    }
 }
 
 template <int W_, int H_, int C_>
@@ -206,12 +230,15 @@ PXF_FN BlockOf<A, F::COUNT> load(Plane plane, Size size, A at)
             else
                 load_samples<false>(from, 0, 0, rows[j]);
         }
-    } else if (Row::VECTOR && A::N > 1 && at.x >= GUARD && at.x + A::N + GUARD <= size.width) {
-        PXF_EACH (j, A::H)
-            load_shifted(line_of(core, row_index(at, j, size.height)), rows[j]);
     } else {
-        PXF_EACH (j, A::H)
-            load_samples<true>(line_of(plane, row_index(at, j, size.height)), at.x, size.width, rows[j]);
+        int y[A::H];
+        row_indices(at, size.height, y);
+        if (Row::VECTOR && A::N > 1 && at.x >= GUARD && at.x + A::N + GUARD <= size.width)
+            PXF_EACH (j, A::H)
+                load_shifted(line_of(core, y[j]), rows[j]);
+        else
+            PXF_EACH (j, A::H)
+                load_samples<true>(line_of(plane, y[j]), at.x, size.width, rows[j]);
     }
 
     BlockOf<A, F::COUNT> block;

@@ -64,14 +64,25 @@ PXF_FN char *row_of(const pxf_cuda_channel &channel, int y)
     return channel.data + y * channel.pitch;
 }
 
-// `index` counts samples, not pixels. The launch must not write what it loads.
+// The launch must not write what it loads. A program that is launched `early` defines PXF_EARLY.
+template <class T>
+PXF_FN T load_input(const T *from)
+{
+#ifdef PXF_EARLY
+    return *from;
+#else
+    return __ldg(from);
+#endif
+}
+
+// `index` counts samples, not pixels.
 PXF_FN unsigned load_raw(int sample, const char *row, int index)
 {
     if (sample == SAMPLE_U8)
-        return __ldg((const unsigned char *)row + index);
+        return load_input((const unsigned char *)row + index);
     if (sample == SAMPLE_F32)
-        return __ldg((const unsigned *)row + index);
-    return __ldg((const unsigned short *)row + index);
+        return load_input((const unsigned *)row + index);
+    return load_input((const unsigned short *)row + index);
 }
 
 PXF_FN void store_raw(int sample, char *row, int index, unsigned raw)

@@ -172,6 +172,7 @@ const pxf_device_ops pxf_cuda_ops = {
     .moments = pxf_cuda_moments,
     .histogram = pxf_cuda_histogram,
     .why_cut = pxf_cuda_why_cut,
+    .fuses_selections = true,
     .compile = pxf_cuda_compile,
     .prepare = pxf_cuda_prepare,
     .discard = pxf_cuda_discard,

@@ -34,7 +34,8 @@ void pxf_emit_member(pxf_emitter *e, const char *type, const char *name, int id,
     pxf_text_append(&e->out->numbers, value, bytes);
 }
 
-int pxf_emit_formula(pxf_emitter *e, const pxf_formula *formula)
+/* The namespace of a formula's source is f<result>. */
+static int namespace_of(pxf_emitter *e, const pxf_formula *formula)
 {
     int index = 0;
     while (index < e->formula_count && e->formulas[index]->source != formula->source)
@@ -80,8 +81,9 @@ static reading reading_of(const pxf_emitter *e, int index)
     const pxf_stage *stages = e->part->stages, *stage = &stages[index],
                     *before = &stages[PXF_STAGE_OF(stage->in[0])];
     const reading plain = {VALUES, index, 0};
+    pxf_move move;
     bool separable = stage->shape == PXF_SHAPE_SEPARABLE;
-    if (pxf_reads_tile(e->part, stage) ||
+    if (pxf_reads_tile(&e->tiling, e->part, stage) || pxf_moves_blocks(e->part, stage, &move) ||
         (!separable && stage->shape != PXF_SHAPE_RESAMPLE && stage->shape != PXF_SHAPE_GATHER))
         return plain;
     bool straight =
@@ -131,24 +133,18 @@ static void emit_layout(pxf_emitter *e, const pxf_stage *stage, int id)
     pxf_emit(e, "};");
 }
 
-static bool has_formula(const pxf_stage *stage)
-{
-    return stage->shape == PXF_SHAPE_POINT || stage->shape == PXF_SHAPE_WINDOW ||
-           stage->shape == PXF_SHAPE_GATHER;
-}
-
 void pxf_emit_types(pxf_emitter *e, int index)
 {
     static const char *const steps[] = {"init", "tap", "finish"};
     const pxf_stage *stage = &e->part->stages[index];
     if (stage->shape == PXF_SHAPE_LOAD || stage->shape == PXF_SHAPE_STORE)
         emit_layout(e, stage, e->first + index);
-    if (stage->shape != PXF_SHAPE_WINDOW)
+    if (stage->shape != PXF_SHAPE_WINDOW || !stage->formula)
         return;
     pxf_emit(e, "struct Window%d {", e->first + index);
     for (int i = 0; i < PXF_COUNT(steps); i++)
         pxf_emit(e, "template <class... T> PXF_FN void %s(T... values) { f%d::%s_%s(values...); }", steps[i],
-                 pxf_emit_formula(e, stage->formula), stage->formula->name, steps[i]);
+                 namespace_of(e, stage->formula), stage->formula->name, steps[i]);
     pxf_emit(e, "};");
 }
 
@@ -171,7 +167,7 @@ static void place_table(pxf_emitter *e, const pxf_stage *stage, int id, bool axi
 static void emit_formula_variables(pxf_emitter *e, const pxf_stage *stage, int id)
 {
     char type[400];
-    snprintf(type, sizeof type, "Padded<f%d::%s_options>", pxf_emit_formula(e, stage->formula),
+    snprintf(type, sizeof type, "Padded<f%d::%s_options>", namespace_of(e, stage->formula),
              stage->formula->name);
     pxf_emit_member(e, type, "options", id, stage->params, OPTION_FLOATS * sizeof(float));
     pxf_emit_member(e, "int", "time", id, &stage->time, sizeof(int));
@@ -193,6 +189,17 @@ static void emit_formula_variables(pxf_emitter *e, const pxf_stage *stage, int i
              id, id, id, id);
 }
 
+static void emit_move_variables(pxf_emitter *e, const pxf_stage *stage, const pxf_move *move, int id)
+{
+    struct {
+        int places[6];
+        float fill[PXF_MAX_CHANNELS];
+    } numbers = {{move->size[0], move->size[1], move->origin[0], move->origin[1],
+                  move->across[0] + move->down[0] < 0, move->across[1] + move->down[1] < 0}};
+    memcpy(numbers.fill, stage->fill, sizeof numbers.fill);
+    pxf_emit_member(e, "Move", "move", id, &numbers, sizeof numbers);
+}
+
 static void emit_numbers(pxf_emitter *e, int id, const float *numbers, int count)
 {
     pxf_text_print(&e->members, "    float numbers%d[%d];\n", id, count);
@@ -203,13 +210,14 @@ void pxf_emit_variables(pxf_emitter *e, int index)
 {
     const pxf_stage *stage = &e->part->stages[index];
     int id = e->first + index;
+    pxf_move move;
     pxf_emit_member(e, "Size", "size", id, (int[]){stage->width, stage->height}, 2 * sizeof(int));
     if (stage->shape == PXF_SHAPE_LOAD || stage->shape == PXF_SHAPE_STORE) {
         const pxf_plane_use *plane = plane_of(e, stage);
         pxf_emit(e, "const Plane plane%d = plane_of(a, %d);", id, plane ? (int)(plane - e->out->planes) : 0);
     } else if (stage->shape == PXF_SHAPE_AFFINE) {
         emit_numbers(e, id, stage->params, 5 * stage->outputs);
-    } else if (stage->shape == PXF_SHAPE_SEPARABLE) {
+    } else if (stage->shape == PXF_SHAPE_SEPARABLE && stage->table) {
         float weights[2 * PXF_MAX_SEPARABLE_RADIUS + 1];
         for (int i = 0; i < stage->table_size; i++)
             weights[i] = stage->table[i] * (reading_of(e, index).kind == VALUES ? 1 : 0x1p100f);
@@ -221,7 +229,9 @@ void pxf_emit_variables(pxf_emitter *e, int index)
                  "const Weights weights%d = {a.weights + blockIdx.y * a.item_weights + 16ULL * a.table%d, "
                  "a.size%d.%s, a.row_bytes%d};",
                  id, id, id, stage->axis ? "height" : "width", id);
-    } else if (has_formula(stage)) {
+    } else if (pxf_moves_blocks(e->part, stage, &move)) {
+        emit_move_variables(e, stage, &move, id);
+    } else if (stage->formula) {
         emit_formula_variables(e, stage, id);
     }
 }
@@ -259,7 +269,7 @@ static void emit_source(pxf_emitter *e, int index, int columns)
     reading how = reading_of(e, index);
     pxf_emit(e, "using Sum%d = Sum<Reading(%d), %#x>;", id, (int)how.kind, pxf_bits(how.scale));
     pxf_emit(e, "const auto source%d = [&](auto at) PXF_INLINE {", id);
-    if (pxf_reads_tile(e->part, stage)) {
+    if (pxf_reads_tile(&e->tiling, e->part, stage)) {
         pxf_emit(e, "return read_tile<%d>(tile%d, at);", stage->inputs, id);
     } else {
         pxf_emit_inputs(e, &(pxf_scope){.columns = columns, .codes = how.kind != VALUES}, how.stage);
@@ -315,25 +325,47 @@ static void emit_chroma(pxf_emitter *e, pxf_scope *scope, const pxf_stage *stage
     }
 }
 
+/* Writes the type Combine<id> and the pointer weights<id>, as a Line takes them. */
+static void emit_combining(pxf_emitter *e, const pxf_stage *stage, int id)
+{
+    if (stage->table) {
+        pxf_emit(e, "using Combine%d = %s;", id,
+                 stage->constants[0] == PXF_EQUAL_WEIGHTS ? "Mean" : "Weighted");
+        pxf_emit(e, "const float *weights%d = a.numbers%d;", id, id);
+        return;
+    }
+    e->chooses = true;
+    pxf_emit(e, "using Combine%d = Extreme<%d, %d, Sum<Reading(%d)>>;", id,
+             stage->constants[0] == PXF_GREATEST, pxf_reads_finite(e->part, stage),
+             (int)reading_of(e, id - e->first).kind);
+    pxf_emit(e, "const float *weights%d = nullptr;", id);
+}
+
 static void emit_separable(pxf_emitter *e, const pxf_scope *scope, const pxf_stage *stage, int id)
 {
-    int equal = stage->constants[0] == PXF_EQUAL_WEIGHTS;
+    emit_combining(e, stage, id);
     if (stage->axis == 0) {
-        pxf_emit(e, "const auto s%d = separable_x<%d, %d, %d>(at, tile%d, a.numbers%d);", id, stage->radius,
-                 equal, stage->outputs, id, id);
+        pxf_emit(e, "const auto s%d = separable_x<%d, Combine%d, %d>(at, tile%d, weights%d);", id,
+                 stage->radius, id, stage->outputs, id, id);
         return;
     }
     int words = PXF_DIVIDE_UP(scope->columns * pxf_widest_pixel(e->part, stage), 4);
-    int most = pxf_reads_tile(e->part, stage) ? 1 : PXF_MAX(PXF_MIN(32 / words, 14), 4);
+    int most = pxf_reads_tile(&e->tiling, e->part, stage) ? 1 : PXF_MAX(PXF_MIN(32 / words, 14), 4);
     emit_source(e, id - e->first, scope->columns);
-    pxf_emit(e, "const auto s%d = separable_y<Sum%d, %d, %d, %d, %d>(at, a.numbers%d, source%d);", id, id,
-             stage->radius, equal, stage->outputs, most, id, id);
+    pxf_emit(e, "const auto s%d = separable_y<Sum%d, %d, Combine%d, %d, %d>(at, weights%d, source%d);", id,
+             id, stage->radius, id, stage->outputs, most, id, id);
 }
 
 static void emit_window(pxf_emitter *e, const pxf_stage *stage, int id)
 {
     int colors = stage->outputs - stage->alpha;
-    if (pxf_reads_tile(e->part, stage)) {
+    if (stage->constants[0] == PXF_MEDIAN) {
+        e->chooses = true;
+        pxf_emit(e, "const auto s%d = median_window<%d, %d>(at, tile%d);", id, stage->radius, stage->outputs,
+                 id);
+        return;
+    }
+    if (pxf_reads_tile(&e->tiling, e->part, stage)) {
         pxf_emit(
             e, "const auto s%d = window<Window%d, %d, %d, %d>(at, tile%d, setting%d, &a.options%d.options);",
             id, id, stage->radius, stage->outputs, colors, id, id, id);
@@ -348,10 +380,9 @@ static void emit_window(pxf_emitter *e, const pxf_stage *stage, int id)
 
 static void emit_resample(pxf_emitter *e, const pxf_scope *scope, const pxf_stage *stage, int id)
 {
-    int fixed = pxf_fixed_taps(stage), tiled = pxf_reads_tile(e->part, stage);
+    int fixed = pxf_fixed_taps(stage), tiled = pxf_reads_tile(&e->tiling, e->part, stage);
     bool short_kernel = stage->resample.method != PXF_LANCZOS && stage->resample.method != PXF_BICUBIC;
-    bool runs = !stage->axis && fixed > 2 && reading_of(e, id - e->first).kind == CODES &&
-                pxf_widest_pixel(e->part, stage) < 4;
+    bool runs = pxf_resamples_runs(e->part, stage) && reading_of(e, id - e->first).kind == CODES;
     emit_source(e, id - e->first, stage->axis ? scope->columns : 1);
     if (runs)
         pxf_emit(e, "const auto s%d = resample_runs<Sum%d, %d, %d>(at, weights%d, source%d);", id, id, fixed,
@@ -362,11 +393,20 @@ static void emit_resample(pxf_emitter *e, const pxf_scope *scope, const pxf_stag
             stage->axis ? 'y' : 'x', id, fixed, tiled && short_kernel ? 2 : 4, tiled, stage->outputs, id, id);
 }
 
+static void emit_move(pxf_emitter *e, const pxf_scope *scope, const pxf_stage *stage, const pxf_move *move,
+                      int id)
+{
+    int turned = !move->across[0];
+    emit_source(e, id - e->first, turned ? scope->rows : scope->columns);
+    pxf_emit(e, "const auto s%d = move<%d, %d, %d>(at, a.aligned, a.move%d, source%d);", id, turned,
+             stage->border == PXF_BORDER_FILL, stage->outputs, id, id);
+}
+
 static void emit_formula_stage(pxf_emitter *e, pxf_scope *scope, const pxf_stage *stage, int id)
 {
     bool point = stage->shape == PXF_SHAPE_POINT;
     pxf_emit(e, "const auto formula%d = [&](auto *p) PXF_INLINE { f%d::%s_%s(&a.options%d.options, p); };",
-             id, pxf_emit_formula(e, stage->formula), stage->formula->name, point ? "point" : "gather", id);
+             id, namespace_of(e, stage->formula), stage->formula->name, point ? "point" : "gather", id);
     if (point) {
         pxf_emit_inputs(e, scope, id - e->first);
         pxf_emit(e, "const auto s%d = point<%d, %d>(at, in%d, setting%d, formula%d);", id, stage->outputs,
@@ -386,6 +426,7 @@ void pxf_emit_stage(pxf_emitter *e, pxf_scope *scope, int index)
 {
     const pxf_stage *stage = &e->part->stages[index];
     int id = e->first + index;
+    pxf_move move;
     if (scope->made[index])
         return;
     scope->made[index] = true;
@@ -413,6 +454,9 @@ void pxf_emit_stage(pxf_emitter *e, pxf_scope *scope, int index)
         emit_resample(e, scope, stage, id);
         break;
     default:
-        emit_formula_stage(e, scope, stage, id);
+        if (pxf_moves_blocks(e->part, stage, &move))
+            emit_move(e, scope, stage, &move, id);
+        else
+            emit_formula_stage(e, scope, stage, id);
     }
 }

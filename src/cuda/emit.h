@@ -12,6 +12,7 @@ typedef struct pxf_emitter {
     pxf_text members, body; /* of the argument, and of the functions */
     const pxf_formula *formulas[PXF_MOST_PART_STAGES];
     int formula_count;
+    bool chooses; /* the code needs cuda/choose.cuh */
 
     /* The part that is being written. */
     const pxf_part *part;
@@ -27,9 +28,6 @@ void pxf_emit(pxf_emitter *e, const char *format, ...) PXF_PRINTF(2, 3);
 void pxf_emit_member(pxf_emitter *e, const char *type, const char *name, int id, const void *value,
                      size_t bytes);
 
-/* The namespace of a formula's source is f<result>. */
-int pxf_emit_formula(pxf_emitter *e, const pxf_formula *formula);
-
 /* Writes what a stage needs once: its types before the part's function, and its variables at the start of it.
  */
 void pxf_emit_types(pxf_emitter *e, int index);
@@ -38,8 +36,8 @@ void pxf_emit_variables(pxf_emitter *e, int index);
 /* The stages whose blocks exist, on the area `at`, in one scope of the code. */
 typedef struct pxf_scope {
     bool made[PXF_MOST_PART_STAGES];
-    int columns; /* of the area's core */
-    bool codes;  /* loads leave integers as they are: see Sum in cuda/shapes.cuh */
+    int columns, rows; /* of the area's core; rows are known only in a phase's own scope */
+    bool codes;        /* loads leave integers as they are: see Sum in cuda/shapes.cuh */
 } pxf_scope;
 
 /* Writes a stage's block, or the block in<id> of its inputs, after the stages that they need. */

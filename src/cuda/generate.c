@@ -6,7 +6,9 @@
 
 extern const char pxf_source_plan_axis_h[], pxf_source_filters_sampling_h[], pxf_source_cuda_channel_h[],
     pxf_source_cuda_channel_cuh[], pxf_source_cuda_block_cuh[], pxf_source_cuda_tile_cuh[],
-    pxf_source_cuda_shapes_cuh[], pxf_source_cuda_window_cuh[], pxf_source_cuda_resample_cuh[];
+    pxf_source_cuda_shapes_cuh[], pxf_source_cuda_window_cuh[], pxf_source_cuda_resample_cuh[],
+    pxf_source_cuda_move_cuh[], pxf_source_filters_select_h[], pxf_source_cuda_network_cuh[],
+    pxf_source_cuda_choose_cuh[];
 
 /* Opens the loop over a phase's blocks. `region` is the code for its corner and size, and `grid` the stage
  * whose size the blocks must lie in. */
@@ -25,7 +27,7 @@ static void emit_filling(pxf_emitter *e, const pxf_phase *phase)
     char region[24];
     snprintf(region, sizeof region, "region%d", id);
     open_loop(e, phase, region, e->first + PXF_STAGE_OF(stage->in[0]));
-    pxf_emit_inputs(e, &(pxf_scope){.columns = phase->block_x}, phase->reader);
+    pxf_emit_inputs(e, &(pxf_scope){.columns = phase->block_x, .rows = phase->block_y}, phase->reader);
     pxf_emit(e, "put(tile%d, at, in%d);", id, id);
     pxf_emit(e, "});");
 }
@@ -61,7 +63,7 @@ static void emit_resample_phase(pxf_emitter *e, const pxf_phase *phase)
 static void emit_last_phase(pxf_emitter *e)
 {
     const pxf_part *part = e->part;
-    pxf_scope scope = {.columns = e->tiling.phases[0].block_x};
+    pxf_scope scope = {.columns = e->tiling.phases[0].block_x, .rows = e->tiling.phases[0].block_y};
     if (e->tiling.stretchy)
         pxf_emit(e, "__syncthreads();");
     open_loop(e, e->tiling.phases, "region", e->first + part->stage_count);
@@ -118,12 +120,16 @@ static void emit_kernel(pxf_emitter *e, int parts, int resident)
 /* Each formula's source has a namespace, so that a user's names clash with nothing. */
 static void assemble(const pxf_emitter *e, pxf_text *source)
 {
-    const char *const schedules[] = {
-        pxf_source_plan_axis_h,      pxf_source_filters_sampling_h, pxf_source_cuda_channel_h,
-        pxf_source_cuda_channel_cuh, pxf_source_cuda_block_cuh,     pxf_source_cuda_tile_cuh,
-        pxf_source_cuda_shapes_cuh,  pxf_source_cuda_window_cuh,    pxf_source_cuda_resample_cuh};
+    const char *const schedules[] = {pxf_source_plan_axis_h,       pxf_source_filters_sampling_h,
+                                     pxf_source_cuda_channel_h,    pxf_source_cuda_channel_cuh,
+                                     pxf_source_cuda_block_cuh,    pxf_source_cuda_tile_cuh,
+                                     pxf_source_cuda_shapes_cuh,   pxf_source_cuda_window_cuh,
+                                     pxf_source_cuda_resample_cuh, pxf_source_cuda_move_cuh};
     for (int i = 0; i < PXF_COUNT(schedules); i++)
         pxf_text_add(source, schedules[i]);
+    if (e->chooses)
+        pxf_text_print(source, "%s%s%s", pxf_source_filters_select_h, pxf_source_cuda_network_cuh,
+                       pxf_source_cuda_choose_cuh);
     for (int i = 0; i < e->formula_count; i++)
         pxf_text_print(source, "namespace f%d {\n%s\n}\n", i, e->formulas[i]->source);
     pxf_text_print(source,
@@ -140,7 +146,7 @@ static void assemble(const pxf_emitter *e, pxf_text *source)
 
 static pxf_status write_pass(pxf_emitter *e, const pxf_card *card, const pxf_pass *pass)
 {
-    int resident = card->threads_per_multiprocessor / PXF_PASS_THREADS;
+    int resident = INT32_MAX;
     for (int p = 0; p < pass->part_count; p++) {
         e->part = &pass->parts[p];
         PXF_TRY(pxf_tiling_choose(card, e->part, &e->tiling));

@@ -1,4 +1,4 @@
-// Samples as the keys of filters/select.h. cuda/select.c defines OPERATION.
+// Samples as the keys of filters/select.h.
 #pragma once
 
 #include "cuda/channel.cuh"

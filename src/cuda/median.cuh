@@ -1,7 +1,8 @@
 // The schedule of medians too wide for a network. Each thread has a histogram of 256 bins, and goes down a
 // column.
 //
-// For 8-bit keys the histogram slides with the window. Wider keys are found a byte at a time, from the top,
+// For 8-bit keys the histogram slides with the window. Deeper ones, where the window is too wide even for
+// cuda/ranks.cuh, are found a byte at a time, from the top,
 // by counting the keys of the window that begin as the median does.
 #pragma once
 
@@ -102,6 +103,7 @@ extern "C" __global__ void __launch_bounds__(MEDIAN_THREADS) wide_median(const p
     const pxf_cuda_channel &in = a.in[blockIdx.y], &out = a.out[blockIdx.y];
     const int x = blockIdx.x % a.across * MEDIAN_THREADS + threadIdx.x, top = blockIdx.x / a.across * a.rows;
     const int bottom = min(top + a.rows, in.height), rank = 2 * a.radius * (a.radius + 1);
+    wait_for_earlier_kernels();
     if (x >= in.width)
         return;
     Histogram histogram = {words + threadIdx.x};

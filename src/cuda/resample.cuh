@@ -112,18 +112,29 @@ PXF_FN BlockOf<A, C> resample_y(A at, bool, Weights weights, Source source)
     return S::finish(out);
 }
 
-// Where pixels are narrower than a word, all the taps of a row are better loaded as one run.
+// Where pixels are narrower than a word, all the taps of a row are better loaded as one run. In an
+// enlargement neighbouring outputs start on the same input or the next, so one run serves two. Its samples
+// are integers, and a weight of zero leaves nothing of them.
 template <class S, int FIXED, int C, class A, class Source>
 PXF_FN BlockOf<A, C> resample_runs(A at, Weights weights, Source source)
 {
     BlockOf<A, C> out = {};
-    PXF_EACH (i, A::W) {
-        const Taps own = weights.of(at.x - A::LEFT + i);
-        const auto in = source(
-            Area<(FIXED + 3) / 4 * 4, A::M, CLAMPED, 0, 0, A::TOP, A::BOTTOM>{own.span.x, at.y, false});
-        PXF_EACH (k, FIXED)
-            PXF_EACH (j, A::H)
-                S::add(out.v[j][i], weight_of(own.weights, k) * S::GAIN, in.v[j][k]);
+    PXF_EACH (pair, (A::W + 1) / 2) {
+        const int i = 2 * pair;
+        const Taps own = weights.of(at.x - A::LEFT + i), next = weights.of(at.x - A::LEFT + i + 1);
+        const bool lags = next.span.x > own.span.x;
+        const auto in =
+            source(Area<FIXED / 4 * 4 + 4, A::M, CLAMPED, 0, 0, A::TOP, A::BOTTOM>{own.span.x, at.y, false});
+        PXF_EACH (k, FIXED + 1) {
+            const float here = k < FIXED ? weight_of(next.weights, k) : 0,
+                        before = k > 0 ? weight_of(next.weights, k - 1) : 0;
+            PXF_EACH (j, A::H) {
+                if (k < FIXED)
+                    S::add(out.v[j][i], weight_of(own.weights, k) * S::GAIN, in.v[j][k]);
+                if (i + 1 < A::W)
+                    S::add(out.v[j][i + 1], (lags ? before : here) * S::GAIN, in.v[j][k]);
+            }
+        }
     }
     return S::finish(out);
 }

@@ -7,7 +7,7 @@
 
 #include "cuda/keys.cuh"
 
-// A word is a key, or the bits of a float for the mean.
+// cuda/select.c defines OPERATION. A word is a key, or the bits of a float for the mean.
 constexpr unsigned NOTHING = OPERATION == SELECT_LEAST ? ~0u : 0;
 
 PXF_FN unsigned join(unsigned a, unsigned b)
@@ -43,7 +43,7 @@ struct Column {
     __device__ __forceinline__ unsigned load(int row) const
     {
         if (SECOND)
-            return __ldg(turned(row, column));
+            return *turned(row, column);
         if (OPERATION == SELECT_MEAN)
             return pxf_bits(read_value(in_layout(blockIdx.y), in, column, row));
         return load_key(in_layout(blockIdx.y), row_of(in, row), column);
@@ -130,6 +130,7 @@ struct Column {
 #define RUNNING_KERNEL(name, second, call)                                                                   \
     extern "C" __global__ void __launch_bounds__(32 * RUNNING_WARPS) name(const pxf_wide_launch a)           \
     {                                                                                                        \
+        wait_for_earlier_kernels();                                                                          \
         Column<second>(a).call();                                                                            \
     }
 RUNNING_KERNEL(column_totals, false, make_total)

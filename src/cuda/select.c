@@ -9,15 +9,16 @@
 #include <string.h>
 
 extern const char pxf_source_cuda_select_h[], pxf_source_filters_select_h[], pxf_source_cuda_keys_cuh[],
-    pxf_source_cuda_select_cuh[], pxf_source_cuda_median_cuh[], pxf_source_cuda_running_cuh[];
+    pxf_source_cuda_network_cuh[], pxf_source_cuda_select_cuh[], pxf_source_cuda_median_cuh[],
+    pxf_source_cuda_ranks_cuh[], pxf_source_cuda_running_cuh[];
 
 static void print_common(const pxf_pass *pass, pxf_text *source)
 {
+    pxf_text_add(source, "#define PXF_EARLY\n");
     pxf_cuda_print_channels(pass, source);
     pxf_text_add(source, pxf_source_filters_select_h);
     pxf_text_add(source, pxf_source_cuda_select_h);
     pxf_text_add(source, pxf_source_cuda_keys_cuh);
-    pxf_cuda_print_constant(source, "OPERATION", pass->stage.constants[0]);
 }
 
 static pxf_wide_launch wide_launch(const pxf_pass *pass, const pxf_work *work)
@@ -30,19 +31,34 @@ static pxf_wide_launch wide_launch(const pxf_pass *pass, const pxf_work *work)
     return argument;
 }
 
-/* ---- SELECT ---- */
+/* ---- SELECT, which here is always a median ---- */
 
 static bool is_wide_median(const pxf_stage *stage)
 {
-    return stage->constants[0] == SELECT_MEDIAN && stage->radius > SELECT_MAX_NETWORK;
+    return stage->radius > SELECT_MAX_NETWORK;
+}
+
+/* The square that a block of cuda/ranks.cuh sorts. */
+typedef struct square {
+    int side, log_count, item_bytes;
+} square;
+
+/* False if that schedule does not suit the pass. A small square has fewer samples to pass over. */
+static bool find_square(const pxf_pass *pass, square *found)
+{
+    enum { WIDEST_IN_SMALL = 10, WIDEST = 40 };
+    int bytes = 1;
+    for (int c = 0; c < pass->stage.inputs; c++)
+        bytes = PXF_MAX(bytes, pxf_sample_bytes(pass->in[c].sample));
+    *found =
+        pass->stage.radius <= WIDEST_IN_SMALL ? (square){45, 11, 2 * bytes} : (square){90, 13, 2 * bytes};
+    return is_wide_median(&pass->stage) && bytes > 1 && pass->stage.radius <= WIDEST;
 }
 
 /* More rows share more of their windows, and make more code. */
 static int rows_per_thread(const pxf_stage *stage)
 {
-    if (stage->constants[0] == SELECT_MEDIAN)
-        return stage->radius < SELECT_MAX_NETWORK ? 4 : 2;
-    return stage->radius <= 3 ? 4 : 8;
+    return stage->radius < SELECT_MAX_NETWORK ? 4 : 2;
 }
 
 typedef char kernel_name[40];
@@ -70,12 +86,22 @@ static bool first_of_kernel(const pxf_run *runs, int index)
 static void select_source(const pxf_card *card PXF_UNUSED, const pxf_pass *pass, pxf_text *source)
 {
     print_common(pass, source);
+    square sorted;
+    if (find_square(pass, &sorted)) {
+        pxf_cuda_print_constant(source, "RADIUS", pass->stage.radius);
+        pxf_cuda_print_constant(source, "SIDE", sorted.side);
+        pxf_cuda_print_constant(source, "LOG_COUNT", sorted.log_count);
+        pxf_text_print(source, "using Item = unsigned%s;\n%s", sorted.item_bytes == 8 ? " long long" : "",
+                       pxf_source_cuda_ranks_cuh);
+        return;
+    }
     if (is_wide_median(&pass->stage)) {
         pxf_text_add(source, pxf_source_cuda_median_cuh);
         return;
     }
     pxf_cuda_print_constant(source, "RADIUS", pass->stage.radius);
     pxf_cuda_print_constant(source, "ROWS", rows_per_thread(&pass->stage));
+    pxf_text_add(source, pxf_source_cuda_network_cuh);
     pxf_text_add(source, pxf_source_cuda_select_cuh);
     pxf_run runs[PXF_MAX_CHANNELS];
     for (int i = 0, count = pxf_pass_runs(pass, runs); i < count; i++) {
@@ -117,13 +143,32 @@ static pxf_status run_wide_median(pxf_device *device, pxf_program *program, cons
     argument.rows = PXF_MAX(PXF_DIVIDE_UP(stage->height, bands), 2);
     unsigned blocks = (unsigned)argument.across * PXF_DIVIDE_UP(stage->height, argument.rows);
     pxf_program_launch launch = {
-        .grid = {blocks, stage->outputs}, .block = {MEDIAN_THREADS}, .argument = &argument};
+        .grid = {blocks, stage->outputs}, .block = {MEDIAN_THREADS}, .argument = &argument, .early = true};
     return pxf_cuda_launch_named(device, program, "wide_median", &launch);
+}
+
+static pxf_status run_ranked_median(pxf_device *device, pxf_program *program, const pxf_pass *pass,
+                                    const pxf_work *work, square sorted)
+{
+    const pxf_stage *stage = &pass->stage;
+    const int tile = sorted.side - 2 * stage->radius, count = 1 << sorted.log_count;
+    pxf_wide_launch argument = wide_launch(pass, work);
+    argument.across = PXF_DIVIDE_UP(stage->width, tile);
+    pxf_program_launch launch = {
+        .grid = {(unsigned)argument.across * PXF_DIVIDE_UP(stage->height, tile), stage->outputs},
+        .block = {count / RANKS_HELD},
+        .shared_bytes = count * sorted.item_bytes,
+        .argument = &argument,
+        .early = true};
+    return pxf_cuda_launch_named(device, program, "ranked_median", &launch);
 }
 
 static pxf_status select_run(pxf_device *device, pxf_program *program, const pxf_pass *pass,
                              const pxf_work *work)
 {
+    square sorted;
+    if (find_square(pass, &sorted))
+        return run_ranked_median(device, program, pass, work, sorted);
     if (is_wide_median(&pass->stage))
         return run_wide_median(device, program, pass, work);
     pxf_run runs[PXF_MAX_CHANNELS];
@@ -131,7 +176,7 @@ static pxf_status select_run(pxf_device *device, pxf_program *program, const pxf
         if (!first_of_kernel(runs, i))
             continue;
         pxf_select_launch argument = {0};
-        pxf_program_launch launch = {.block = {32 * SELECT_WARPS}, .argument = &argument};
+        pxf_program_launch launch = {.block = {32 * SELECT_WARPS}, .argument = &argument, .early = true};
         for (int k = i; k < count; k++)
             if (same_kernel(&runs[i], &runs[k]))
                 argument.run[launch.grid[1]++] = bind_run(pass, work, &runs[k]);
@@ -153,6 +198,7 @@ const pxf_cuda_schedule pxf_cuda_select_schedule = {select_source, select_run};
 static void running_source(const pxf_card *card PXF_UNUSED, const pxf_pass *pass, pxf_text *source)
 {
     print_common(pass, source);
+    pxf_cuda_print_constant(source, "OPERATION", pass->stage.constants[0]);
     pxf_text_add(source, pxf_source_cuda_running_cuh);
 }
 
@@ -164,8 +210,10 @@ static pxf_status run_turns(pxf_device *device, pxf_program *program, const pxf_
         int length = (k < 2 ? stage->height : stage->width) + (k % 2 ? 0 : 2 * stage->radius);
         argument->across = PXF_DIVIDE_UP(k < 2 ? stage->width : stage->height, 32);
         unsigned blocks = (unsigned)argument->across * PXF_DIVIDE_UP(length, RUNNING_BLOCK * RUNNING_WARPS);
-        pxf_program_launch launch = {
-            .grid = {blocks, stage->outputs}, .block = {32 * RUNNING_WARPS}, .argument = argument};
+        pxf_program_launch launch = {.grid = {blocks, stage->outputs},
+                                     .block = {32 * RUNNING_WARPS},
+                                     .argument = argument,
+                                     .early = true};
         PXF_TRY(pxf_cuda_launch_named(device, program, names[k], &launch));
     }
     return PXF_OK;

@@ -1,75 +1,17 @@
-// The schedule of small medians and extremes.
+// The schedule of small medians.
 //
 // A block stages a tile of keys in shared memory, and a thread then makes four samples in each of ROWS rows.
 // Keys of up to 16 bits go two to a register, from two bands of rows, so that a neighbour is always a whole
 // register.
 //
-// cuda/select.c defines OPERATION, RADIUS and ROWS, and a kernel for each instance of Selection that it
+// cuda/select.c defines RADIUS and ROWS, and a kernel for each instance of Selection that it
 // needs.
 #pragma once
 
 #include "cuda/keys.cuh"
+#include "cuda/network.cuh"
 
 constexpr int SIDE = 2 * RADIUS + 1, THREADS = 32 * SELECT_WARPS;
-
-template <bool PAIRED>
-struct Keys {
-    unsigned bits;
-};
-template <bool PAIRED>
-PXF_FN Keys<PAIRED> select_min(Keys<PAIRED> a, Keys<PAIRED> b)
-{
-    return {PAIRED ? __vminu2(a.bits, b.bits) : min(a.bits, b.bits)};
-}
-template <bool PAIRED>
-PXF_FN Keys<PAIRED> select_max(Keys<PAIRED> a, Keys<PAIRED> b)
-{
-    return {PAIRED ? __vmaxu2(a.bits, b.bits) : max(a.bits, b.bits)};
-}
-template <class Key>
-PXF_FN Key extreme(Key a, Key b)
-{
-    return OPERATION == SELECT_LEAST ? select_min(a, b) : select_max(a, b);
-}
-
-// A column of results, from the extremes of their windows' rows.
-template <class Key>
-PXF_FN void extremes(const Key (&row)[ROWS + SIDE - 1], Key (&result)[ROWS])
-{
-    PXF_UNROLL
-    for (int y = 0; y < ROWS; y += 2) {
-        Key shared = row[y + 1];
-        PXF_UNROLL
-        for (int k = 2; k < SIDE; k++)
-            shared = extreme(shared, row[y + k]);
-        result[y] = extreme(shared, row[y]);
-        result[y + 1] = extreme(shared, row[y + SIDE]);
-    }
-}
-
-#define MEDIANS_OF_SIDE(side)                                                                                \
-    if constexpr (sizeof window[0] == side * sizeof(select_key)) {                                           \
-        PXF_UNROLL                                                                                           \
-        for (int y = 0; y < ROWS + side - 1; y++)                                                            \
-            MEDIAN_SORT(side, window[y]);                                                                    \
-        PXF_UNROLL                                                                                           \
-        for (int y = 0; y < ROWS; y += 2) {                                                                  \
-            select_key rows[(side + 1) * side];                                                              \
-            PXF_UNROLL                                                                                       \
-            for (int i = 0; i < (side + 1) * side; i++)                                                      \
-                rows[i] = window[y + i / side][i % side];                                                    \
-            MEDIAN_PAIR(side, rows, result + y);                                                             \
-        }                                                                                                    \
-    }
-
-// A column of results, from their windows' rows.
-template <class select_key>
-PXF_FN void medians(select_key (&window)[ROWS + SIDE - 1][SIDE], select_key (&result)[ROWS])
-{
-    MEDIANS_OF_SIDE(3)
-    MEDIANS_OF_SIDE(5)
-    MEDIANS_OF_SIDE(7)
-}
 
 // If DIRECT, the output is laid out and scaled as the input is, and every sample of a pixel is in the run.
 template <int SAMPLE, int STEP, int SHIFT, bool DIRECT>
@@ -89,16 +31,28 @@ struct Selection {
         return row_of(run.in[0], mirror_near(top - RADIUS + line, run.in[0].height));
     }
 
-    // Stages the whole chunks of the tile that lie before sample `end`.
-    __device__ __forceinline__ void stage_chunks(int end) const
+    // From any address, through the aligned words around it.
+    PXF_FN uint4 load_loose(const char *from)
+    {
+        const unsigned past = (unsigned)(size_t)from & 3, pick = 0x3210 + 0x1111 * past;
+        const unsigned *words = (const unsigned *)(from - past);
+        const unsigned a = words[0], b = words[1], c = words[2], d = words[3], e = words[BYTES < 4 ? 4 : 3];
+        return make_uint4(__byte_perm(a, b, pick), __byte_perm(b, c, pick), __byte_perm(c, d, pick),
+                          __byte_perm(d, e, pick));
+    }
+
+    // Stages the whole chunks of the tile that lie between samples `start` and `end`.
+    template <bool ALIGNED>
+    __device__ __forceinline__ void stage_chunks(int start, int end) const
     {
         constexpr int TURNS = (CHUNKS * LINES + THREADS - 1) / THREADS;
         uint4 held[TURNS];
         PXF_UNROLL
         for (int turn = 0; turn < TURNS; turn++) {
             const unsigned i = min(turn * THREADS + threadIdx.x, CHUNKS * LINES - 1u);
-            const int x = min(max(left - MARGIN + (int)(i % CHUNKS * CHUNK), 0), end - CHUNK);
-            held[turn] = __ldg((const uint4 *)(source(i / CHUNKS) + x * BYTES));
+            const int x = min(max(left - MARGIN + (int)(i % CHUNKS * CHUNK), start), end - CHUNK);
+            const char *from = source(i / CHUNKS) + x * BYTES;
+            held[turn] = ALIGNED ? *(const uint4 *)from : load_loose(from);
         }
         PXF_UNROLL
         for (int turn = 0; turn < TURNS; turn++) {
@@ -134,16 +88,17 @@ struct Selection {
     __device__ __forceinline__ void stage() const
     {
         const bool aligned = ((size_t)run.in[0].data | (size_t)run.in[0].pitch) % 16 == 0;
-        const int whole = aligned ? run.samples / CHUNK * CHUNK : 0;
+        const int end = max(run.samples - (aligned ? 0 : 4), 0) / CHUNK * CHUNK,
+                  start = aligned ? 0 : min(CHUNK, end);
         const int from = left - REACH, to = min(left + WIDTH, run.samples) + REACH;
-        if (whole)
-            stage_chunks(whole);
+        if (start < end)
+            aligned ? stage_chunks<true>(start, end) : stage_chunks<false>(start, end);
         __syncthreads();
-        if (from >= 0 && to <= whole)
+        if (from >= start && to <= end)
             return;
 #pragma unroll 1
         for (int side = 0; side < 2; side++)
-            stage_samples(side ? max(from, whole) : from, side ? to : 0);
+            stage_samples(side ? max(from, end) : from, side ? to : min(start, to));
         __syncthreads();
     }
 
@@ -168,22 +123,6 @@ struct Selection {
                 window[k / SIDE][k % SIDE] = at(k / SIDE, x + k % SIDE * STEP - REACH);
             medians(window, result[x]);
         }
-    }
-
-    __device__ __forceinline__ void find_extremes(Key (&result)[4][ROWS]) const
-    {
-        Key rows[4][ROWS + SIDE - 1];
-        PXF_UNROLL
-        for (int k = 0; k < 4 * (ROWS + SIDE - 1); k++) {
-            const int x = k % 4, y = k / 4;
-            rows[x][y] = at(y, x - REACH);
-            PXF_UNROLL
-            for (int dx = 1; dx < SIDE; dx++)
-                rows[x][y] = extreme(rows[x][y], at(y, x + dx * STEP - REACH));
-        }
-        PXF_UNROLL
-        for (int x = 0; x < 4; x++)
-            extremes(rows[x], result[x]);
     }
 
     __device__ __forceinline__ void store_words(char *to, const Key (&keys)[4], int band) const
@@ -255,12 +194,10 @@ struct Selection {
         __shared__ uint4 tile[CHUNKS * LINES];
         const Selection self = {a.run[blockIdx.y], tile, (int)(blockIdx.x % a.across * WIDTH),
                                 (int)(blockIdx.x / a.across * HEIGHT)};
+        wait_for_earlier_kernels();
         self.stage();
         Key result[4][ROWS];
-        if constexpr (OPERATION == SELECT_MEDIAN)
-            self.find_medians(result);
-        else
-            self.find_extremes(result);
+        self.find_medians(result);
         self.store(result);
     }
 };

@@ -1,4 +1,4 @@
-/* The arguments and sizes of the kernels in cuda/select.cuh and cuda/running.cuh. */
+/* The arguments and sizes of the kernels that cuda/select.c launches. */
 #pragma once
 
 #include "cuda/channel.h"
@@ -26,4 +26,4 @@ typedef struct pxf_wide_launch {
     unsigned *turned, *totals;
 } pxf_wide_launch;
 
-enum { MEDIAN_THREADS = 64, RUNNING_BLOCK = 16, RUNNING_WARPS = 4 };
+enum { MEDIAN_THREADS = 64, RANKS_HELD = 16, RUNNING_BLOCK = 16, RUNNING_WARPS = 4 };

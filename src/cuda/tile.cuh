@@ -70,6 +70,8 @@ PXF_FN void put(T tile, A at, const B &block)
             PXF_EACH (i, B::W) {
                 if constexpr (T::SKEWED)
                     tile.at(c, at.x + i, at.y)[j * T::ROW] = row[i][c];
+                else if constexpr (B::W == 2)
+                    *(float2 *)to = make_float2(row[0][c], row[1][c]);
                 else if constexpr (B::W % 4 != 0)
                     to[i] = row[i][c];
                 else if (i % 4 == 0)

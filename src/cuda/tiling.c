@@ -2,6 +2,7 @@
 #include "cuda/tiling.h"
 
 #include "cuda/pass.h"
+#include "filters/filter.h"
 #include "filters/sampling.h"
 
 #define BIT(shape) (1U << PXF_SHAPE_##shape)
@@ -9,8 +10,9 @@
 enum {
     PLAIN = BIT(LOAD) | BIT(AFFINE) | BIT(POINT), /* cheap to evaluate at any pixel */
     FLAT = PLAIN | BIT(UPSAMPLE),
-    WIDEST_TILED_WINDOW = 12,
-    WIDEST_CHAINED_HALO = 8, /* beyond it, computing the halo costs more than a trip through memory */
+    ALWAYS_TILED_WINDOW = 12, /* the least tile for it fits any card */
+    RESERVED_SHARED = 1024,   /* bytes that the driver takes for each thread block */
+    WIDEST_CHAINED_HALO = 8,  /* beyond it, computing the halo costs more than a trip through memory */
     LEAST_WIDTH = 32,
     LEAST_HEIGHT = 8,
     TILE_WIDTH = 128,   /* of the output, unless it must be narrower */
@@ -119,13 +121,47 @@ const char *pxf_cuda_why_cut(const pxf_stage *stage, const pxf_reach *reach)
     }
 }
 
-bool pxf_reads_tile(const pxf_part *part, const pxf_stage *stage)
+bool pxf_moves_blocks(const pxf_part *part, const pxf_stage *stage, pxf_move *move)
+{
+    if (stage->shape != PXF_SHAPE_GATHER || stage->constants[0] != PXF_MOVES ||
+        stage->border == PXF_BORDER_MIRROR)
+        return false;
+    const pxf_stage *input = input_of(part, stage, 0);
+    unsigned shapes = shapes_behind(part, stage);
+    if (shapes & ~PLAIN || !pxf_move_of(stage, input->width, input->height, move))
+        return false;
+    /* A block that repeats the edge would tell a formula the wrong place. */
+    const pxf_box in = move->inside;
+    return stage->border == PXF_BORDER_FILL || !(shapes & BIT(POINT)) ||
+           (in.x == 0 && in.y == 0 && in.width == stage->width && in.height == stage->height);
+}
+
+bool pxf_resamples_runs(const pxf_part *part, const pxf_stage *stage)
+{
+    return stage->shape == PXF_SHAPE_RESAMPLE && stage->axis == 0 && pxf_fixed_taps(stage) > 2 &&
+           shapes_behind(part, stage) == BIT(LOAD) && pxf_widest_pixel(part, stage) < 4;
+}
+
+bool pxf_reads_finite(const pxf_part *part, const pxf_stage *stage)
+{
+    for (int k = 0; k < stage->inputs; k++) {
+        const pxf_stage *input = input_of(part, stage, k);
+        bool tame = input->shape == PXF_SHAPE_LOAD
+                        ? input->channel->max != 0
+                        : !input->formula || input->formula == &pxf_formula_premultiply;
+        if (!tame || (!repeats_input(stage, k) && !pxf_reads_finite(part, input)))
+            return false;
+    }
+    return true;
+}
+
+bool pxf_reads_tile(const pxf_tiling *tiling, const pxf_part *part, const pxf_stage *stage)
 {
     if (stage->shape == PXF_SHAPE_RESAMPLE)
         return shapes_behind(part, stage) & BIT(RESAMPLE);
     if (stage->shape == PXF_SHAPE_SEPARABLE)
         return stage->axis == 0 || shapes_behind(part, stage) & ~PLAIN;
-    return stage->shape == PXF_SHAPE_WINDOW && stage->radius <= WIDEST_TILED_WINDOW;
+    return stage->shape == PXF_SHAPE_WINDOW && stage->radius <= tiling->widest_tiled;
 }
 
 int pxf_widest_pixel(const pxf_part *part, const pxf_stage *stage)
@@ -143,25 +179,34 @@ typedef struct planner {
     pxf_tiling *tiling;
     uint32_t phases_of[PXF_MOST_PART_STAGES]; /* which phases make each stage's block */
     unsigned shapes[PXF_MOST_PHASES];         /* the shapes of the stages that each phase makes */
+    bool turns;                               /* a stage moves rows to columns */
 } planner;
 
 /* The block that suits a stage which reads neighbours: wide where that gives vectors, tall where rows are
  * shared. */
-static void suit_block(const pxf_part *part, const pxf_stage *stage, int *x, int *y)
+static void suit_block(const planner *p, int index, const pxf_stage *stage, int *x, int *y)
 {
-    bool tiled = pxf_reads_tile(part, stage);
+    const pxf_part *part = p->part;
+    bool tiled = pxf_reads_tile(p->tiling, part, stage);
+    pxf_move move;
     int channels = stage->outputs, bytes = pxf_widest_pixel(part, stage);
     *x = 4;
     *y = 1;
-    if (stage->shape == PXF_SHAPE_GATHER) {
+    if (pxf_moves_blocks(part, stage, &move)) { /* turned: it is loaded by its columns */
+        *x = bytes * channels == 1 && index == 0 ? 8 : bytes <= 4 ? 4 : 2;
+        *y = bytes % 2 || (bytes <= 4 && channels <= 2) ? 4 : 2;
+    } else if (stage->shape == PXF_SHAPE_GATHER) {
         *x = stage->method == PXF_NEAREST ? 4 : stage->method == PXF_BILINEAR ? 2 : 1;
         *y = stage->method == PXF_BILINEAR ? 2 : 1;
+    } else if (pxf_resamples_runs(part, stage) && index > 0) { /* a tile's rows are its share and the taps */
+        *x = 2;
+        *y = 5;
     } else if (stage->shape == PXF_SHAPE_RESAMPLE) {
         *x = stage->axis == 0 || (!tiled && bytes > 8) ? 1 : 4;
         *y = stage->axis ? 1 + (tiled && pxf_fixed_taps(stage) > 1) : tiled && channels < 4 ? 8 : 4;
     } else if (stage->shape == PXF_SHAPE_WINDOW) {
         *x = tiled ? 4 : 1;
-        *y = stage->radius == 1 && channels == 1 ? 2 : 1;
+        *y = (stage->radius == 1 && channels == 1) || stage->constants[0] == PXF_MEDIAN ? 2 : 1;
     } else if (stage->axis == 0) {
         *y = channels == 1 ? 2 : 1;
     } else {
@@ -170,12 +215,16 @@ static void suit_block(const pxf_part *part, const pxf_stage *stage, int *x, int
     }
 }
 
-/* Whether a stage keeps so much in registers that half as many thread blocks do better. */
-static bool is_heavy(const pxf_stage *stage)
+/* The thread blocks to a multiprocessor that leave a stage the registers that it needs. Every card has 64K.
+ */
+static int most_resident(const pxf_part *part, const pxf_stage *stage)
 {
-    bool wide =
-        stage->shape == PXF_SHAPE_SEPARABLE ? stage->radius > 12 : stage->radius * stage->outputs > 12;
-    return wide || (stage->shape == PXF_SHAPE_GATHER && stage->method == PXF_BICUBIC && stage->outputs > 2);
+    if (stage->shape == PXF_SHAPE_SEPARABLE)
+        return stage->radius > 12 ? 2 : pxf_widest_pixel(part, stage) >= 16 ? 3 : 4;
+    if (stage->shape == PXF_SHAPE_GATHER)
+        return stage->method == PXF_BICUBIC && stage->outputs > 2 ? 2 : 4;
+    return stage->radius * stage->outputs > 12 || stage->radius > 7 || stage->constants[0] == PXF_MEDIAN ? 2
+                                                                                                         : 4;
 }
 
 static void choose_block(planner *p, int index)
@@ -187,15 +236,18 @@ static void choose_block(planner *p, int index)
         const pxf_stage *stage = &part->stages[i];
         if (!(p->phases_of[i] >> index & 1))
             continue;
-        p->shapes[index] |= 1U << stage->shape;
+        pxf_move move;
+        bool moves = pxf_moves_blocks(part, stage, &move), straight = moves && move.across[0];
+        p->turns |= moves && !straight;
+        p->shapes[index] |= straight ? BIT(LOAD) : 1U << stage->shape;
         bytes = PXF_MAX(bytes, pxf_widest_pixel(part, stage));
         channels = PXF_MAX(channels, stage->outputs);
         if (stage->shape == PXF_SHAPE_DOWNSAMPLE) {
             phase->left |= stage->sub_x > 1 && stage->site_x == 0;
             phase->top |= stage->sub_y > 1 && stage->site_y == 0;
-        } else if (stage->shape >= PXF_SHAPE_SEPARABLE) {
+        } else if (stage->shape >= PXF_SHAPE_SEPARABLE && !straight) {
             int own_x, own_y;
-            suit_block(part, stage, &own_x, &own_y);
+            suit_block(p, index, stage, &own_x, &own_y);
             x = x ? PXF_MIN(x, own_x) : own_x;
             y = y ? PXF_MIN(y, own_y) : own_y;
         }
@@ -219,9 +271,9 @@ static pxf_status find_phases(planner *p)
     for (int i = part->stage_count - 1; i >= 0; i--) {
         const pxf_stage *stage = &part->stages[i];
         p->phases_of[i] |= stage->shape == PXF_SHAPE_STORE;
-        tiling->resident = is_heavy(stage) ? 2 : tiling->resident;
+        tiling->resident = PXF_MIN(tiling->resident, most_resident(part, stage));
         uint32_t inputs_in = p->phases_of[i];
-        if (pxf_reads_tile(part, stage)) {
+        if (pxf_reads_tile(tiling, part, stage)) {
             if (tiling->phase_count == PXF_MOST_PHASES)
                 return pxf_fail(PXF_ERROR_LIMIT, "a pass has more than %d windows", PXF_MOST_PHASES);
             inputs_in = 1U << tiling->phase_count;
@@ -296,7 +348,8 @@ static int lay_out_resamples(const pxf_part *part, pxf_tiling *tiling, int float
             tiling->width -= tiling->width > 32 ? 32 : 16;
         int height = tiling->height + phase->halo_y;
         phase->columns = stage->axis ? TILE_WIDTH + phase->halo_x : SKEWED_PITCH;
-        phase->rows = stage->axis ? (int)resample_extent(stage, height) : height;
+        phase->rows =
+            stage->axis ? (int)PXF_ROUND_UP(resample_extent(stage, height), phase->block_y) : height;
         int stride = (int)(inputs_per_output(&stage->resample) + 0.5);
         phase->skew = stride ? PXF_MIN(stride & -stride, 8) - 1 : 0;
         phase->offset = floats;
@@ -332,46 +385,73 @@ static bool shrink(int *width, int *height)
     return true;
 }
 
-pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_tiling *tiling)
+/* One phase: a warp takes a row of blocks. A gather's tile is squarish, as it may read in any direction. */
+static void lay_out_alone(const planner *p, pxf_tiling *tiling)
 {
-    planner p = {.part = part, .tiling = tiling};
-    *tiling = (pxf_tiling){.resident = 4};
-    if (part->stage_count > PXF_MOST_PART_STAGES)
-        return pxf_fail(PXF_ERROR_LIMIT, "a pass has more than %d stages", PXF_MOST_PART_STAGES);
-    PXF_TRY(find_phases(&p));
-    const pxf_phase last = tiling->phases[0];
-    if (tiling->phase_count == 1) { /* a gather's tile is squarish, as it may read in any direction */
-        if (p.shapes[0] & BIT(GATHER))
-            lay_out_windows(&p, tiling, last.block_x == 2 ? 64 : 32, last.block_x == 4 ? 64 : 32);
-        else
-            lay_out_windows(&p, tiling, 32 * last.block_x,
-                            PXF_PASS_THREADS / 32 * last.block_y *
-                                (1 + (last.block_x == 4 && last.block_y == 2)));
-        return PXF_OK;
-    }
+    const int x = tiling->phases[0].block_x, y = tiling->phases[0].block_y;
+    if (p->turns)
+        lay_out_windows(p, tiling, 8 * x, PXF_PASS_THREADS / 8 * y);
+    else if (p->shapes[0] & BIT(GATHER))
+        lay_out_windows(p, tiling, x == 2 ? 64 : 32, x == 4 ? 64 : 32);
+    else
+        lay_out_windows(p, tiling, 32 * x, PXF_PASS_THREADS / 32 * y * (1 + (x == 4 && y == 2)));
+}
 
+/* Several phases, in the card's shared memory. Returns the floats of it that they take. */
+static int lay_out_phases(const pxf_card *card, const planner *p, pxf_tiling *tiling)
+{
     /* Several thread blocks share a multiprocessor, so that one computes while another waits. */
     int budget = PXF_MAX(card->shared_per_multiprocessor / 5, 24 << 10) / (int)sizeof(float);
     int width = TILE_WIDTH, height = 32, floats;
-    const pxf_phase *first = &tiling->phases[1];
-    if (tiling->phase_count == 2 && p.shapes[1] & BIT(SEPARABLE) && !last.top && last.block_y <= 2) {
+    const pxf_phase *last = tiling->phases, *first = last + 1;
+    const pxf_stage *reader = &p->part->stages[first->reader];
+    if (tiling->phase_count == 2 && p->shapes[1] & BIT(SEPARABLE) && !last->top && last->block_y <= 2) {
         /* A blur alone: its first axis has exactly one block for each thread. */
-        width = PXF_PASS_THREADS - 2 * PXF_ROUND_UP(part->stages[first->reader].radius + last.left, 4);
-        floats = lay_out_windows(&p, tiling, width, first->block_x * first->block_y);
-    } else {
-        bool costly = tiling->phase_count == 2 && part->stages[first->reader].shape == PXF_SHAPE_WINDOW &&
-                      part->stages[first->reader].radius > 1;
-        if (costly) { /* small tiles leave less of the card idle at the end */
-            width = 64;
-            height = 16;
-        }
-        do
-            floats = lay_out_windows(&p, tiling, width, height);
-        while (floats > budget && shrink(&width, &height));
+        width = PXF_PASS_THREADS - 2 * PXF_ROUND_UP(reader->radius + last->left, 4);
+        return lay_out_windows(p, tiling, width, first->block_x * first->block_y);
     }
+    if (tiling->phase_count == 2 && reader->shape == PXF_SHAPE_WINDOW && reader->radius > 1) {
+        /* A costly window has one block for each thread too: that leaves least of the card idle at the end.
+         */
+        width = 64;
+        height = 16 * last->block_y;
+        budget = card->shared_per_block / (int)sizeof(float);
+        if (reader->radius > ALWAYS_TILED_WINDOW)
+            return lay_out_windows(p, tiling, width, height);
+    }
+    do
+        floats = lay_out_windows(p, tiling, width, height);
+    while (floats > budget && shrink(&width, &height));
+    return tiling->stretchy ? stretch(card, p->part, tiling, floats, budget) : floats;
+}
 
-    tiling->shared_floats = tiling->stretchy ? stretch(card, part, tiling, floats, budget) : floats;
-    if (tiling->shared_floats > card->shared_per_block / (int)sizeof(float))
+static pxf_status choose(const pxf_card *card, const pxf_part *part, int widest_tiled, pxf_tiling *tiling)
+{
+    planner p = {.part = part, .tiling = tiling};
+    *tiling = (pxf_tiling){.widest_tiled = widest_tiled,
+                           .resident = card->threads_per_multiprocessor / PXF_PASS_THREADS};
+    PXF_TRY(find_phases(&p));
+    if (tiling->phase_count == 1)
+        lay_out_alone(&p, tiling);
+    else
+        tiling->shared_floats = lay_out_phases(card, &p, tiling);
+    return PXF_OK;
+}
+
+pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_tiling *tiling)
+{
+    const int most_floats = card->shared_per_block / (int)sizeof(float);
+    if (part->stage_count > PXF_MOST_PART_STAGES)
+        return pxf_fail(PXF_ERROR_LIMIT, "a pass has more than %d stages", PXF_MOST_PART_STAGES);
+    PXF_TRY(choose(card, part, INT32_MAX, tiling));
+    if (tiling->shared_floats > most_floats)
+        PXF_TRY(choose(card, part, ALWAYS_TILED_WINDOW, tiling));
+    if (tiling->shared_floats > most_floats)
         return pxf_fail(PXF_ERROR_LIMIT, "a pass needs more shared memory than the card has");
+    /* Registers need not be spared for thread blocks that would find no shared memory. */
+    int fitting =
+        card->shared_per_multiprocessor / (tiling->shared_floats * (int)sizeof(float) + RESERVED_SHARED);
+    if (!tiling->stretchy)
+        tiling->resident = PXF_MAX(PXF_MIN(tiling->resident, fitting), 1);
     return PXF_OK;
 }

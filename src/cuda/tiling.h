@@ -6,7 +6,7 @@
 #pragma once
 
 #include "cuda/program.h"
-#include "plan/plan.h"
+#include "filters/move.h"
 
 enum { PXF_PASS_THREADS = 256, PXF_MOST_PHASES = 32, PXF_MOST_PART_STAGES = 512 };
 
@@ -25,6 +25,7 @@ typedef struct pxf_tiling {
      */
     int width, height;
     bool stretchy;
+    int widest_tiled; /* the radius beyond which a window reads through the cache instead */
     int phase_count;
     pxf_phase phases[PXF_MOST_PHASES]; /* the last to run comes first */
     int shared_floats;
@@ -32,7 +33,16 @@ typedef struct pxf_tiling {
 } pxf_tiling;
 
 /* Whether a stage reads a tile. If not, it evaluates its input where it needs it. */
-bool pxf_reads_tile(const pxf_part *part, const pxf_stage *stage);
+bool pxf_reads_tile(const pxf_tiling *tiling, const pxf_part *part, const pxf_stage *stage);
+
+/* Whether a stage is a GATHER that loads whole blocks of its input, and if so from where. */
+bool pxf_moves_blocks(const pxf_part *part, const pxf_stage *stage, pxf_move *move);
+
+/* Whether a stage is a RESAMPLE along x that suits resample_runs() in cuda/resample.cuh. */
+bool pxf_resamples_runs(const pxf_part *part, const pxf_stage *stage);
+
+/* Whether a stage's inputs can be neither infinite nor NaN. */
+bool pxf_reads_finite(const pxf_part *part, const pxf_stage *stage);
 
 pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_tiling *tiling);
 

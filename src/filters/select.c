@@ -31,7 +31,7 @@ static void add_window(pxf_graph *graph, pxf_frame *frame, int operation, int ra
 {
     if (radius == 0 || (graph->fuses_selections && add_fused(graph, frame, operation, radius)))
         return;
-    bool running = operation != SELECT_MEDIAN && radius > SELECT_MAX_EXTREME;
+    bool running = operation != SELECT_MEDIAN && (graph->fuses_selections || radius > SELECT_MAX_EXTREME);
     pxf_stage stage = {
         .shape = running ? PXF_SHAPE_RUNNING : PXF_SHAPE_SELECT, .radius = radius, .constants = {operation}};
     pxf_frame_filter(graph, frame, 1, &stage);
