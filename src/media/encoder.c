@@ -154,7 +154,7 @@ static void set_up(const pxf_encoder *encoder, const pxf_writer *writer, const p
 }
 
 /* x265 prints unless told not to, and before FFmpeg 7 learns of HDR only this way. */
-static void set_x265_parameters(const pxf_writer *writer, AVDictionary **options)
+static pxf_status set_x265_parameters(const pxf_writer *writer, AVDictionary **options)
 {
     const pxf_av_origin *origin = pxf_av_origin_of(writer->options.source);
     char text[512] = "log-level=none";
@@ -178,8 +178,10 @@ static void set_x265_parameters(const pxf_writer *writer, AVDictionary **options
     if (light)
         av_strlcatf(text, sizeof text, ":max-cll=%u,%u", light->MaxCLL, light->MaxFALL);
     const AVDictionaryEntry *own = av_dict_get(*options, "x265-params", NULL, 0);
-    av_dict_set(options, "x265-params", av_asprintf("%s%s%s", text, own ? ":" : "", own ? own->value : ""),
-                AV_DICT_DONT_STRDUP_VAL);
+    char *joined = av_asprintf("%s%s%s", text, own ? ":" : "", own ? own->value : "");
+    if (!joined || av_dict_set(options, "x265-params", joined, AV_DICT_DONT_STRDUP_VAL) < 0)
+        return pxf_out_of_memory();
+    return PXF_OK;
 }
 
 /* Adds our defaults to the user's options. */
@@ -201,12 +203,11 @@ static pxf_status tune(const pxf_writer *writer, AVCodecContext *codec, AVDictio
     if (av_dict_parse_string(options, tuning->always, "=", " ", AV_DICT_DONT_OVERWRITE) < 0 ||
         (lossless && av_dict_parse_string(options, tuning->lossless, "=", " ", AV_DICT_DONT_OVERWRITE) < 0))
         return pxf_out_of_memory();
-    if (!lossless && !rate_given && tuning->quality_option)
-        av_dict_set_int(options, tuning->quality_option, lround((51 - 0.365 * quality) * tuning->crf_scale),
-                        AV_DICT_DONT_OVERWRITE);
-    if (!strcmp(codec->codec->name, "libx265"))
-        set_x265_parameters(writer, options);
-    return PXF_OK;
+    long crf = lround((51 - 0.365 * quality) * tuning->crf_scale);
+    if (!lossless && !rate_given && tuning->quality_option &&
+        av_dict_set_int(options, tuning->quality_option, crf, AV_DICT_DONT_OVERWRITE) < 0)
+        return pxf_out_of_memory();
+    return strcmp(codec->codec->name, "libx265") == 0 ? set_x265_parameters(writer, options) : PXF_OK;
 }
 
 static pxf_status use_device_frames(pxf_encoder *encoder, const pxf_writer *writer)

@@ -171,14 +171,16 @@ static pxf_status copy_tags(pxf_muxer *muxer, const pxf_av_origin *origin)
 }
 
 /* Leaves what a player needs to tell streams apart and to use attached fonts. */
-static void strip_stream_tags(AVStream *stream)
+static pxf_status strip_stream_tags(AVStream *stream)
 {
-    AVDictionary *kept = NULL;
-    for (const AVDictionaryEntry *tag = NULL; (tag = pxf_av_next_tag(stream->metadata, tag));)
+    AVDictionary *all = stream->metadata;
+    stream->metadata = NULL;
+    int error = 0;
+    for (const AVDictionaryEntry *tag = NULL; error >= 0 && (tag = pxf_av_next_tag(all, tag));)
         if (av_match_name(tag->key, "language,filename,mimetype"))
-            av_dict_set(&kept, tag->key, tag->value, 0);
-    av_dict_free(&stream->metadata);
-    stream->metadata = kept;
+            error = av_dict_set(&stream->metadata, tag->key, tag->value, 0);
+    av_dict_free(&all);
+    return error < 0 ? pxf_out_of_memory() : PXF_OK;
 }
 
 static pxf_status set_options(pxf_muxer *muxer)
@@ -236,7 +238,7 @@ pxf_status pxf_muxer_start(pxf_muxer *muxer, const AVCodecContext *video)
     if (muxer->carries && !writer->options.strip)
         PXF_TRY(copy_tags(muxer, pxf_av_origin_of(writer->options.source)));
     for (unsigned i = 0; writer->options.strip && i < format->nb_streams; i++)
-        strip_stream_tags(format->streams[i]);
+        PXF_TRY(strip_stream_tags(format->streams[i]));
     writer->holds = extras_held(muxer, video);
     PXF_TRY(set_options(muxer));
     pxf_av_clear_log();

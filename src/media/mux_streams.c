@@ -4,33 +4,36 @@
 #include <libavutil/avstring.h>
 
 /* Some muxers know a codec and still refuse its stream, which only writing a header shows. */
-static bool header_takes(const pxf_muxer *muxer, const AVStream *stream)
+static pxf_status try_header(const pxf_muxer *muxer, const AVStream *stream, bool *taken)
 {
     AVFormatContext *trial;
     if (avformat_alloc_output_context2(&trial, muxer->format->oformat, NULL, "") < 0)
-        return false;
+        return pxf_out_of_memory();
     AVStream *copy;
     trial->io_open = pxf_av_open_nothing;
-    bool takes = pxf_av_copy_stream(trial, stream, &copy) == PXF_OK && avio_open_dyn_buf(&trial->pb) >= 0;
-    if (takes) {
+    int error = AVERROR(ENOMEM);
+    if (pxf_av_copy_stream(trial, stream, &copy) == PXF_OK && avio_open_dyn_buf(&trial->pb) >= 0) {
         copy->codecpar->codec_tag = 0;
-        takes = avformat_write_header(trial, NULL) >= 0;
+        error = avformat_write_header(trial, NULL);
         uint8_t *bytes;
         avio_close_dyn_buf(trial->pb, &bytes);
         av_free(bytes);
     }
     avformat_free_context(trial);
-    return takes;
+    *taken = error >= 0;
+    return error == AVERROR(ENOMEM) ? pxf_out_of_memory() : PXF_OK;
 }
 
-static bool can_copy(const pxf_muxer *muxer, const AVStream *stream)
+static pxf_status can_copy(const pxf_muxer *muxer, const AVStream *stream, bool *can)
 {
-    if (stream->codecpar->codec_type == AVMEDIA_TYPE_ATTACHMENT)
-        return pxf_muxer_is(muxer, "matroska");
-    if (stream->disposition & AV_DISPOSITION_ATTACHED_PIC)
-        return pxf_muxer_is(muxer, "matroska,mp4,ipod");
-    return pxf_muxer_holds(muxer, stream->codecpar->codec_id) &&
-           (!pxf_muxer_is(muxer, PXF_MP4_FAMILY ",matroska,webm") || header_takes(muxer, stream));
+    bool attachment = stream->codecpar->codec_type == AVMEDIA_TYPE_ATTACHMENT;
+    if (attachment || stream->disposition & AV_DISPOSITION_ATTACHED_PIC) {
+        *can = pxf_muxer_is(muxer, attachment ? "matroska" : "matroska,mp4,ipod");
+        return PXF_OK;
+    }
+    *can = pxf_muxer_holds(muxer, stream->codecpar->codec_id);
+    return *can && pxf_muxer_is(muxer, PXF_MP4_FAMILY ",matroska,webm") ? try_header(muxer, stream, can)
+                                                                        : PXF_OK;
 }
 
 /* Tracks that an MP4's muxer makes anew, from the chapters and from the video's "timecode" tag. */
@@ -57,9 +60,10 @@ static pxf_status copy_stream(pxf_muxer *muxer, const AVStream *from, pxf_route 
         return pxf_out_of_memory();
     memcpy(codec->extradata, from->attached_pic.data, codec->extradata_size = from->attached_pic.size);
     av_packet_unref(&to->stream->attached_pic);
-    av_dict_set(&to->stream->metadata, "filename",
-                codec->codec_id == AV_CODEC_ID_PNG ? "cover.png" : "cover.jpg", AV_DICT_DONT_OVERWRITE);
-    return PXF_OK;
+    const char *name = codec->codec_id == AV_CODEC_ID_PNG ? "cover.png" : "cover.jpg";
+    return av_dict_set(&to->stream->metadata, "filename", name, AV_DICT_DONT_OVERWRITE) < 0
+               ? pxf_out_of_memory()
+               : PXF_OK;
 }
 
 static enum AVCodecID substitute(const pxf_muxer *muxer, enum AVMediaType type)
@@ -110,7 +114,9 @@ static pxf_status add_other(pxf_muxer *muxer, const AVStream *from, pxf_route *t
         pxf_muxer_warn_late(muxer, from->index);
         return PXF_OK;
     }
-    if (can_copy(muxer, from))
+    bool copies = false;
+    PXF_TRY(can_copy(muxer, from, &copies));
+    if (copies)
         return copy_stream(muxer, from, to);
     const AVCodecParameters *codec = from->codecpar;
     pxf_status status = recode_stream(muxer, from, to);

@@ -26,6 +26,12 @@ static pxf_status unsupported(void)
     return pxf_fail(PXF_ERROR_UNSUPPORTED, "FFmpeg cannot convert the stream");
 }
 
+static pxf_status open_codec(AVCodecContext *codec)
+{
+    int error = avcodec_open2(codec, NULL, NULL);
+    return error == AVERROR(ENOMEM) ? pxf_out_of_memory() : error < 0 ? unsupported() : PXF_OK;
+}
+
 static enum AVSampleFormat first_sample_format(const AVCodec *kind)
 {
 #if PXF_FFMPEG_7_1
@@ -56,8 +62,7 @@ static pxf_status try_audio(pxf_recoder *recoder, const AVCodec *kind, bool glob
     encoder->sample_rate = SAMPLE_RATE;
     encoder->time_base = (AVRational){1, SAMPLE_RATE};
     encoder->bit_rate = (int64_t)BITS_A_CHANNEL * channels;
-    if (avcodec_open2(encoder, kind, NULL) < 0)
-        return unsupported();
+    PXF_TRY(open_codec(encoder));
     recoder->waiting = av_audio_fifo_alloc(encoder->sample_fmt, channels, USUAL_FRAME_SAMPLES);
     return recoder->waiting ? PXF_OK : pxf_out_of_memory();
 }
@@ -88,7 +93,7 @@ static pxf_status open_subtitles(pxf_recoder *recoder, const AVCodec *kind, bool
     encoder->subtitle_header_size = decoder->subtitle_header_size;
     if (!encoder->subtitle_header)
         return pxf_out_of_memory();
-    return avcodec_open2(encoder, kind, NULL) < 0 ? unsupported() : PXF_OK;
+    return open_codec(encoder);
 }
 
 pxf_status pxf_recoder_open(const AVStream *from, enum AVCodecID to, bool global_header,
@@ -112,8 +117,7 @@ pxf_status pxf_recoder_open(const AVStream *from, enum AVCodecID to, bool global
         avcodec_parameters_to_context(made->decoder, from->codecpar) < 0)
         return pxf_out_of_memory();
     made->decoder->pkt_timebase = from->time_base;
-    if (avcodec_open2(made->decoder, reading, NULL) < 0)
-        return unsupported();
+    PXF_TRY(open_codec(made->decoder));
     return (reading->type == AVMEDIA_TYPE_AUDIO ? open_audio : open_subtitles)(made, writing, global_header);
 }
 
@@ -224,13 +228,16 @@ static void follow_time(pxf_recoder *recoder, const AVFrame *frame)
 static pxf_status recode_audio(pxf_recoder *recoder, AVPacket *packet, pxf_packets *out)
 {
     /* A damaged packet leaves a gap, as it would in a player. */
-    avcodec_send_packet(recoder->decoder, packet);
-    while (avcodec_receive_frame(recoder->decoder, recoder->decoded) >= 0) {
+    int error = avcodec_send_packet(recoder->decoder, packet);
+    while (error != AVERROR(ENOMEM) &&
+           (error = avcodec_receive_frame(recoder->decoder, recoder->decoded)) >= 0) {
         PXF_TRY(follow_shape(recoder, recoder->decoded));
         follow_time(recoder, recoder->decoded);
         PXF_TRY(resample(recoder, recoder->decoded));
         PXF_TRY(encode_waiting(recoder, false, out));
     }
+    if (error == AVERROR(ENOMEM))
+        return pxf_out_of_memory();
     if (packet)
         return PXF_OK;
     PXF_TRY(resample(recoder, NULL));

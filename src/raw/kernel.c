@@ -85,7 +85,7 @@ static int search_templates(pxf_context *context, pxf_raw_module *only, const ch
                             pxf_raw_module **found, const char **instance)
 {
     int cursor = 0, count = 0, length;
-    const char *base = pxf_name_base(name, &length);
+    const char *base = pxf_name_bare(name, &length);
     for (pxf_raw_module *module; (module = pxf_raw_next_module(context, only, &cursor));) {
         const pxf_interface *interface = pxf_raw_interface(module);
         for (const pxf_alias *it = interface->templates;
@@ -112,7 +112,7 @@ static void offer_names(pxf_context *context, pxf_raw_module *only, pxf_nearest 
     for (const pxf_raw_module *module; (module = pxf_raw_next_module(context, only, &cursor));) {
         const pxf_interface *interface = pxf_raw_interface(module);
         for (int k = 0; k < interface->kernel_count; k++)
-            pxf_nearest_offer(nearest, pxf_name_base(interface->kernels[k].id.name, &length));
+            pxf_nearest_offer(nearest, pxf_name_bare(interface->kernels[k].id.name, &length));
         for (int t = 0; t < interface->template_count; t++)
             pxf_nearest_offer(nearest, interface->templates[t].text);
     }
