@@ -1,24 +1,19 @@
-"""What a call from Python costs, beside `pixfuse bench`, CuPy and torch.compile.
+"""What a call from Python costs on a GPU, beside CuPy and torch.compile.
 
-usage: bench_python.py [cpu] [calls] [tensor]
+usage: bench_python.py [calls] [tensor]
 """
 
 import importlib.util
-import json
 import os
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from cases import TENSOR
-from timing import host_median
 
 COMMAND = Path(os.environ.get("PIXFUSE_COMMAND", Path(__file__).resolve().parent.parent / "build/pixfuse"))
 sys.path.insert(0, str(COMMAND.parent / "python"))
@@ -27,42 +22,6 @@ import pixfuse  # noqa: E402
 RING = 24
 SCALE = """extern "C" __global__ void scale(float *values, int count, float factor)
 { if (threadIdx.x < count) values[threadIdx.x] *= factor; }"""
-
-
-def command_us(chain: str, size: str) -> float:
-    arguments = ["bench", "-f", chain, "--input", size, "--device", "cpu", "--seconds", "0.15", "--json"]
-    return float(json.loads(subprocess.check_output([COMMAND, *arguments]))["median_us"])
-
-
-def on_ring(chain: Callable[[Any], Any], ring: list[Any], frame: int) -> None:
-    chain(ring[frame])
-
-
-def cpu() -> None:
-    rng = np.random.default_rng(0)
-    for text, width, height in [
-        ("invert", 64, 64),
-        ("gaussian(2)", 64, 64),
-        ("adjust(saturation=1.2) | invert", 1920, 1080),
-        ("gaussian(2)", 1920, 1080),
-        (TENSOR.chain, 1920, 1080),
-    ]:
-        chain = pixfuse.Chain(text, "cpu")
-        ring = [rng.integers(0, 256, (height, width, 3), np.uint8) for _ in range(RING)]
-        turns = [
-            (
-                command_us(text, f"rgb24:{width}x{height}"),
-                host_median(partial(on_ring, chain, ring), RING, 0.15),
-            )
-            for _ in range(3)
-        ]
-        bare, ours = map(statistics.median, zip(*turns, strict=True))
-        extra = (
-            f"{ours - bare:+.1f} us (target: under 10)"
-            if width == 64
-            else f"{100 * (ours / bare - 1):+.1f}% (target: under 5)"
-        )
-        print(f"  cpu  {width}x{height} {text[:32]:32} bench {bare:.1f}, Python {ours:.1f} us: {extra}")
 
 
 def queueing_us(call: Callable[[], object], finish: Callable[[], object], wait: bool = False) -> float:
@@ -128,10 +87,10 @@ def main() -> None:
     gpu = any(found.name == "cuda:0" and found.usable for found in pixfuse.devices()) and all(
         map(importlib.util.find_spec, ("torch", "cupy"))
     )
-    for part in (cpu, calls, tensor):
+    for part in (calls, tensor):
         if sys.argv[1:] and part.__name__ not in sys.argv:
             continue
-        if part is cpu or gpu:
+        if gpu:
             part()
         else:
             print(f"  {part.__name__} skipped: it needs a GPU, PyTorch and CuPy")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,16 @@ def frame_bytes(format: str, size: tuple[int, int]) -> int:
     return sum(h * w * c for h, w, c in plane_shapes(format, size)) * np.dtype(FORMATS[format][0]).itemsize
 
 
+@cache
+def patch_of(format: str, plane: int) -> Array:
+    type, white, planes = FORMATS[format]
+    y, x = np.ogrid[:256, :256]
+    waves = 0.5 + 0.3 * np.sin(x * np.pi / 64) * np.cos(y * np.pi / 32)
+    noise = np.random.default_rng(plane + 1).normal(0, 0.05, (256, 256, planes[plane][1]))
+    patch: Array = ((waves[..., None] + noise).clip(0, 1) * white).astype(type)
+    return patch
+
+
 @dataclass
 class Case:
     """One job. Peers know it by `job` and `options`; we run `chain`, by default the filter of that name."""
@@ -76,15 +87,18 @@ class Case:
 
     def picture(self) -> list[Array]:
         """Planes of waves under noise."""
-        random = np.random.default_rng(1)
-        planes = []
-        for rows, columns, channels in plane_shapes(self.format, self.size):
-            y, x = np.ogrid[:256, :256]
-            waves = 0.5 + 0.3 * np.sin(x * np.pi / 64) * np.cos(y * np.pi / 32)
-            patch = (waves[..., None] + random.normal(0, 0.05, (256, 256, channels))).clip(0, 1) * self.white
-            tiled = np.tile(patch.astype(FORMATS[self.format][0]), (rows // 256 + 1, columns // 256 + 1, 1))
-            planes.append(np.ascontiguousarray(tiled[:rows, :columns]))
-        return planes
+        return [
+            np.ascontiguousarray(
+                np.tile(patch_of(self.format, index), (rows // 256 + 1, columns // 256 + 1, 1))[
+                    :rows, :columns
+                ]
+            )
+            for index, (rows, columns, _) in enumerate(plane_shapes(self.format, self.size))
+        ]
+
+    def packed(self) -> Array:
+        """The same as bytes, one plane after another."""
+        return np.concatenate([plane.view(np.uint8).ravel() for plane in self.picture()])
 
     def boxes(self) -> list[tuple[int, int, int, int]]:
         """For the job "crops": x, y, width and height, as a detector might find them."""

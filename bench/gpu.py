@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 import statistics
 import subprocess
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import torch
@@ -17,35 +18,53 @@ from timing import ring_length
 CYCLES_TO_QUEUE_A_FRAME = 400_000
 
 
-def device_median(run: Callable[[int], object], frames: int, seconds: float) -> float:
-    """Microseconds a frame. The card is kept busy while a round is queued, so the host's time is left out."""
-    for frame in range(min(frames, 2)):
+def device_us(run: Callable[[int], object], frames: list[int]) -> float:
+    """The card is kept busy while the frames are queued, so the host's time is left out."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    torch.cuda._sleep(CYCLES_TO_QUEUE_A_FRAME * (len(frames) + 1))
+    start.record()
+    for frame in frames:
         run(frame)
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end)) * 1000 / len(frames)
+
+
+def device_median(run: Callable[[int], object], frames: int, seconds: float) -> float:
+    """Microseconds a frame. A round is the whole ring, unless that would overrun the time."""
+    ring = itertools.cycle(range(frames))
+    run(next(ring))
+    once = device_us(run, [next(ring)])
+    if once > 1e6 * seconds:
+        return once
+    lap = max(1, min(frames, int(1e6 * seconds / 2 / once)))
     rounds: list[float] = []
     deadline = time.perf_counter() + seconds
     while len(rounds) < 2 or time.perf_counter() < deadline:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        torch.cuda._sleep(CYCLES_TO_QUEUE_A_FRAME * frames)
-        start.record()
-        for frame in range(frames):
-            run(frame)
-        end.record()
-        end.synchronize()
-        rounds.append(start.elapsed_time(end) * 1000 / frames)
+        rounds.append(device_us(run, list(itertools.islice(ring, lap))))
     return statistics.median_low(rounds)
 
 
-def upload_ring(case: Case) -> list[list[Any]]:
-    """Copies of the case's picture on the card. PyTorch can do little with unsigned 16-bit numbers."""
+@lru_cache(maxsize=1)
+def ring_of(format: str, size: tuple[int, int]) -> list[list[Any]]:
+    case = Case(format, size, "")
     planes = [plane.view("int16") if plane.dtype == "uint16" else plane for plane in case.picture()]
     uploaded = [torch.from_numpy(plane).cuda() for plane in planes]
     return [[plane.clone() for plane in uploaded] for _ in range(ring_length(case.bytes))]
 
 
+def upload_ring(case: Case) -> list[list[Any]]:
+    """Copies of the case's picture on the card. PyTorch can do little with unsigned 16-bit numbers."""
+    return ring_of(case.format, case.size)
+
+
 def copy_floor(bytes_moved: int, seconds: float) -> float:
     """A plain kernel that reads half of the bytes and writes the rest."""
     frames = ring_length(bytes_moved // 2)
-    ring = [torch.randint(1 << 30, (2, bytes_moved // 128 * 16), device="cuda").int() for _ in range(frames)]
+    ring = [
+        torch.randint(1 << 30, (2, max(bytes_moved // 128, 1) * 16), dtype=torch.int32, device="cuda")
+        for _ in range(frames)
+    ]
     pairs = [(both[0], both[1]) for both in ring]
     return device_median(lambda i: torch.bitwise_not(pairs[i][0], out=pairs[i][1]), frames, seconds)
 

@@ -14,7 +14,7 @@ executable('bench_histogram', 'histogram.c', dependencies: pixfuse_internal_dep)
 
 if gstreamer_harness.found()
   executable(
-    'bench_gstreamer',
+    'time_element',
     'gstreamer.c',
     c_args: '-DPLUGIN="@0@"'.format(gstreamer_plugin.full_path()),
     dependencies: [pixfuse_dep, gstreamer_harness],

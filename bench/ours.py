@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import itertools
-import time
 from collections.abc import Callable
 from ctypes import byref, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from cases import Case
+import numpy as np
+from cases import Array, Case
+from timing import ring_length, wall_median
 
+Result = TypeVar("Result")
 Description = c_int * 16  # pxf_image_desc: format, width and height come first
-DEVICE_MEMORY = 1
+HOST_MEMORY, DEVICE_MEMORY = 0, 1
+POOL_BYTES = 4 << 30  # keeps a ring's memory for the next case
 
 
 class ContextOptions(ctypes.Structure):
-    _fields_ = [("device", c_char_p), ("threads", c_int), ("rest", c_uint64 * 16)]
+    _fields_ = [
+        ("device", c_char_p),
+        ("threads", c_int),
+        ("check", ctypes.c_bool),
+        ("pool_bytes", c_size_t),
+        ("rest", c_uint64 * 16),
+    ]
 
 
 class ContextInfo(ctypes.Structure):
@@ -74,7 +84,8 @@ class Pixfuse:
         self.library = ctypes.CDLL(str(build / "src" / "libpixfuse.so"))
         self.library.pxf_error_message.restype = c_char_p
         self.context, info = c_void_p(), ContextInfo()
-        self.plain("context_create", byref(ContextOptions(device.encode(), threads)), byref(self.context))
+        options = ContextOptions(device.encode(), threads, pool_bytes=POOL_BYTES)
+        self.plain("context_create", byref(options), byref(self.context))
         self.call("context_describe", byref(info))
         self.device, self.name, self.threads = info.device.decode(), info.name.decode(), info.threads
         self.on_gpu = self.device.startswith("cuda")
@@ -99,7 +110,7 @@ class Pixfuse:
         self.plain("format_parse", case.format.encode(), byref(format))
         return Description(format.value, *case.size)
 
-    def with_chain(self, case: Case, action: Callable[[c_uint64], float]) -> float:
+    def with_chain(self, case: Case, action: Callable[[c_uint64], Result]) -> Result:
         chain = c_uint64()
         self.call("chain_create", case.chain.encode(), byref(chain))
         try:
@@ -117,7 +128,7 @@ class Pixfuse:
         """The least that the job can read and write."""
         if case.job == "histogram":
             return case.bytes
-        written = int(self.with_chain(case, lambda chain: self.result_bytes(case, chain)))
+        written = self.with_chain(case, lambda chain: self.result_bytes(case, chain))
         return written + (written if case.job == "crop" else case.bytes)
 
     def measure(self, case: Case, seconds: float) -> float:
@@ -133,26 +144,51 @@ class Pixfuse:
         return median.value
 
     def upload(self, case: Case) -> c_uint64:
-        image, pixels = c_uint64(), b"".join(plane.tobytes() for plane in case.picture())
+        image, pixels = c_uint64(), case.packed()
         self.call("image_create", self.describe(case), byref(image))
-        self.call("image_upload", image, (c_char_p * 8)(pixels))
+        self.call("image_upload", image, (c_void_p * 8)(pixels.ctypes.data))
         return image
 
-    def wall_median(self, run: Callable[[], None], seconds: float) -> float:
-        """For the calls that pxf_chain_bench() does not cover. The host's time is included."""
-        calls = 20 if self.on_gpu else 2
-        rounds: list[float] = []
-        while len(rounds) < 4 or sum(rounds[1:]) < seconds:
-            start = time.perf_counter()
-            for _ in range(calls):
-                run()
-            self.call("context_finish")
-            rounds.append(time.perf_counter() - start)
-        return sorted(rounds)[len(rounds) // 2] / calls * 1e6
+    def wall_median(self, run: Callable[[int], object], seconds: float, frames: int = 1) -> float:
+        return wall_median(
+            run, frames, (lambda: self.call("context_finish")) if self.on_gpu else None, seconds
+        )
+
+    def prepare(self, case: Case) -> None:
+        """Compiles ahead. Several threads may."""
+        with contextlib.suppress(Refused):
+            self.with_chain(
+                case, lambda chain: self.call("chain_prepare", chain, self.describe(case), 1, None, None)
+            )
+
+    def wrap(self, description: Any, memory: Array) -> c_uint64:
+        image = c_uint64()
+        self.call("image_wrap", description, (c_void_p * 8)(memory.ctypes.data), HOST_MEMORY, byref(image))
+        return image
+
+    def calls(self, case: Case, chain: c_uint64, on_host: bool, seconds: float) -> float:
+        """pxf_chain_run() from images to images, in the host's memory or the device's."""
+        frames, result = ring_length(case.bytes), Description()
+        self.call("chain_output", chain, self.describe(case), 1, result)
+        if on_host:
+            memory = [
+                (case.packed(), np.ones(self.result_bytes(case, chain), np.uint8)) for _ in range(frames)
+            ]
+            ring = [(self.wrap(self.describe(case), a), self.wrap(result, b)) for a, b in memory]
+        else:
+            ring = [(self.upload(case), c_uint64()) for _ in range(frames)]
+        arguments = [(self.context, chain, source, byref(made)) for source, made in ring]
+        for each in arguments:
+            self.plain("chain_run", *each)
+        run = self.library.pxf_chain_run
+        median = self.wall_median(lambda frame: run(*arguments[frame]), seconds, frames)
+        for image in itertools.chain(*ring):
+            self.call("image_destroy", image)
+        return median
 
     def histogram(self, case: Case, seconds: float) -> float:
         image, counts = self.upload(case), (c_uint64 * 256)()
-        median = self.wall_median(lambda: self.call("image_histogram", image, 0, 256, counts), seconds)
+        median = self.wall_median(lambda _: self.call("image_histogram", image, 0, 256, counts), seconds)
         self.call("image_destroy", image)
         return median
 
@@ -163,7 +199,7 @@ class Pixfuse:
         self.call("image_describe", memory, None, planes, None)
         where = ctypes.addressof(source), 1, ctypes.addressof(numbers), len(boxes) // 4
         batch = byref(Batch(*where, planes[0], size, DEVICE_MEMORY))
-        median = self.wall_median(lambda: self.call("chain_run_batch", chain, batch), seconds)
+        median = self.wall_median(lambda _: self.call("chain_run_batch", chain, batch), seconds)
         for image in (source, memory):
             self.call("image_destroy", image)
         return median

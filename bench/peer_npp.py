@@ -7,12 +7,12 @@ import math
 import shutil
 from collections.abc import Callable
 from ctypes import c_double, c_float, c_int, c_size_t, c_void_p
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
-from cases import Case
+from cases import Case, plane_shapes
 from gpu import device_median, upload_ring
 from peer_torch import bell
 
@@ -74,6 +74,14 @@ def kind(image: Any) -> str:
     return f"{TYPES[image.dtype]}_C{image.shape[2]}R"
 
 
+def sample(image: Any, value: float) -> Any:
+    return c_float(value) if image.dtype == torch.float32 else int(value)
+
+
+def subsampling(case: Case, plane: Any) -> int:
+    return int(round(case.size[0] / plane.shape[1]))
+
+
 def pointers(*images: Any) -> Any:
     return (c_void_p * len(images))(*(image.data_ptr() for image in images))
 
@@ -124,13 +132,18 @@ def gaussian(script: Script, plane: Any, sigma: float) -> Any:
     return script.window("FilterGaussAdvancedBorder", plane, len(weights), weights)
 
 
+@lru_cache(maxsize=2)
+def shared_scratch(length: int) -> Any:
+    return torch.empty(length, dtype=torch.uint8, device="cuda")
+
+
 def median(script: Script, case: Case, plane: Any) -> Any:
     """NPP has no border for it, so the window stays inside the picture."""
     radius, needed = case.options["radius"], ctypes.c_uint()
     inner = plane[radius:-radius, radius:-radius]
     ask = function(f"FilterMedianGetBufferSize_{kind(plane)}")
     ask(size(inner), square(case)[0], ctypes.byref(needed), stream_context())
-    scratch = script.new(plane, (needed.value + 1,), torch.uint8)
+    scratch = shared_scratch(needed.value + 1)
     return script.map(f"FilterMedian_{kind(plane)}", inner, script.new(plane), *square(case), scratch)
 
 
@@ -141,24 +154,76 @@ def bilateral(script: Script, case: Case, plane: Any) -> Any:
 
 
 def resize(script: Script, case: Case, plane: Any) -> Any:
-    sub = round(case.size[0] / plane.shape[1])
-    width, height = (-(-length // sub) for length in case.new_size)
+    width, height = (-(-length // subsampling(case, plane)) for length in case.new_size)
     result = script.new(plane, (height, width, plane.shape[2]))
     sides = [part for image in (plane, result) for part in (image, step(image), size(image), whole(image))]
     script.add(f"Resize_{kind(plane)}", *sides, METHODS[case.options.get("method", "area")])
     return result
 
 
+def project(script: Script, name: str, plane: Any, numbers: Any) -> None:
+    source, result = (plane, size(plane), step(plane), whole(plane)), (script.new(plane), step(plane))
+    script.add(f"{name}_{kind(plane)}", *source, *result, whole(plane), numbers, METHODS["bilinear"])
+
+
 def rotate(script: Script, case: Case, plane: Any) -> None:
+    """NPP has no quarter turn that only moves pixels, so its transpose stands in."""
+    if case.options["degrees"] == 90:
+        return transpose(script, case, plane)
     angle, x, y = math.radians(case.options["degrees"]), plane.shape[1] / 2, plane.shape[0] / 2
     cos, sin = math.cos(angle), math.sin(angle)
-    turn = matrix(c_double, [cos, sin, x - cos * x - sin * y], [-sin, cos, y + sin * x - cos * y])
-    source, result = (plane, size(plane), step(plane), whole(plane)), (script.new(plane), step(plane))
-    script.add(f"WarpAffine_{kind(plane)}", *source, *result, whole(plane), turn, METHODS["bilinear"])
+    project(
+        script,
+        "WarpAffine",
+        plane,
+        matrix(c_double, [cos, sin, x - cos * x - sin * y], [-sin, cos, y + sin * x - cos * y]),
+    )
+
+
+def warp(script: Script, case: Case, plane: Any) -> None:
+    project(script, "WarpPerspective", plane, matrix(c_double, list(case.options["matrix"])))
 
 
 def transpose(script: Script, case: Case, plane: Any) -> None:
     script.map(f"Transpose_{kind(plane)}", plane, script.new(plane, plane.transpose(0, 1).shape))
+
+
+def crop(script: Script, case: Case, plane: Any) -> None:
+    x, y, width, height = (
+        case.options[name] // subsampling(case, plane) for name in ("x", "y", "width", "height")
+    )
+    inner = plane[y : y + height, x : x + width]
+    script.map(f"Copy_{kind(plane)}", inner, script.new(inner))
+
+
+def pad(script: Script, case: Case, plane: Any) -> None:
+    x, y = (case.options[name] // subsampling(case, plane) for name in "xy")
+    result = script.new(plane, (plane.shape[0] + 2 * y, plane.shape[1] + 2 * x, plane.shape[2]))
+    black = (c_float * 4)() if plane.shape[2] > 1 else sample(plane, 0)
+    script.add(
+        f"CopyConstBorder_{kind(plane)}",
+        plane,
+        step(plane),
+        size(plane),
+        result,
+        step(result),
+        size(result),
+        y,
+        x,
+        black,
+    )
+
+
+def blend(script: Script, case: Case, plane: Any) -> None:
+    half, plus = (plane, step(plane), sample(plane, case.white / 2)), 5
+    script.add(f"AlphaCompC_{kind(plane)}", *half, *half, script.new(plane), step(plane), size(plane), plus)
+
+
+def convolve(script: Script, case: Case, plane: Any) -> None:
+    weights = torch.tensor(case.options["kernel"], dtype=torch.float32, device="cuda")
+    side = math.isqrt(len(weights))
+    name = "FilterBorder" if plane.dtype == torch.float32 else "FilterBorder32f"
+    script.window(name, plane, weights, Pair(side, side), Pair(side // 2, side // 2))
 
 
 def histogram(script: Script, case: Case, plane: Any) -> None:
@@ -170,7 +235,10 @@ def histogram(script: Script, case: Case, plane: Any) -> None:
 
 EACH_PLANE: dict[str, Callable[[Script, Case, Any], Any]] = {
     "bilateral": bilateral,
+    "blend": blend,
     "box": lambda script, case, plane: script.window("FilterBoxBorder", plane, *square(case)),
+    "convolve": convolve,
+    "crop": crop,
     "dilate": lambda script, case, plane: script.window("FilterMaxBorder", plane, *square(case)),
     "erode": lambda script, case, plane: script.window("FilterMinBorder", plane, *square(case)),
     "flip": lambda script, case, plane: script.map(f"Mirror_{kind(plane)}", plane, script.new(plane), 1),
@@ -178,9 +246,11 @@ EACH_PLANE: dict[str, Callable[[Script, Case, Any], Any]] = {
     "histogram": histogram,
     "invert": lambda script, case, plane: script.map(f"Not_{kind(plane)}", plane, script.new(plane)),
     "median": median,
+    "pad": pad,
     "resize": resize,
     "rotate": rotate,
     "transpose": transpose,
+    "warp": warp,
 }
 
 
@@ -191,15 +261,28 @@ def to_rgb(script: Script, case: Case, planes: list[Any]) -> Any:
     return rgb
 
 
+def to_yuv(script: Script, case: Case, planes: list[Any]) -> list[Any]:
+    rgb = planes[0]
+    planar = [script.new(rgb, shape) for shape in plane_shapes("yuv420p", case.size)]
+    script.add(
+        "RGBToYCbCr420_8u_C3P3R",
+        rgb,
+        step(rgb),
+        pointers(*planar),
+        (c_int * 3)(*map(step, planar)),
+        size(rgb),
+    )
+    return planar
+
+
 def grade(script: Script, case: Case, planes: list[Any]) -> None:
     rows = [[0.2 * k - 1.2 * (i == j) for j, k in enumerate((0.2126, 0.7152, 0.0722))] for i in range(3)]
     rgb = to_rgb(script, case, planes)
     graded = script.map(
         "ColorTwist32f_8u_C3R", rgb, script.new(rgb), matrix(c_float, *(r + [255] for r in rows))
     )
-    planar = [script.new(planes[0]), *(script.new(planes[1][..., :1]) for _ in range(2))]
+    planar = to_yuv(script, case, [graded])
     steps, (luma, chroma) = (c_int * 3)(*map(step, planar)), map(script.new, planes)
-    script.add("RGBToYCbCr420_8u_C3P3R", graded, step(graded), pointers(*planar), steps, size(rgb))
     script.add(
         "YCbCr420_8u_P3P2R", pointers(*planar), steps, luma, step(luma), chroma, step(chroma), size(rgb)
     )
@@ -228,21 +311,31 @@ def tensor(script: Script, case: Case, planes: list[Any]) -> None:
     script.add("Copy_32f_C3P3R", floats, step(floats), pointers(*planar), step(planar[0]), size(floats))
 
 
+WHOLE_FRAME: dict[str, Callable[[Script, Case, list[Any]], Any]] = {
+    "grade": grade,
+    "edges": edges,
+    "tensor": tensor,
+    "nv12 to rgb24": to_rgb,
+    "rgb24 to yuv420p": to_yuv,
+}
+
+
+def job_of(case: Case) -> str:
+    return f"{case.format} to {case.options['name']}" if case.job == "format" else case.job
+
+
 def script_for(case: Case, planes: list[Any]) -> Script:
     script = Script()
     if case.job in EACH_PLANE:
         for plane in planes:
             EACH_PLANE[case.job](script, case, plane)
-    elif case.job == "format":
-        to_rgb(script, case, planes)
     else:
-        {"grade": grade, "edges": edges, "tensor": tensor}[case.job](script, case, planes)
+        WHOLE_FRAME[job_of(case)](script, case, planes)
     return script
 
 
 def measure(case: Case, seconds: float) -> float | None:
-    converts = case.job == "format" and (case.format, case.options["name"]) == ("nv12", "rgb24")
-    if not converts and case.job not in (*EACH_PLANE, "grade", "edges", "tensor"):
+    if job_of(case) not in (*EACH_PLANE, *WHOLE_FRAME):
         return None
     try:
         scripts = [script_for(case, planes) for planes in upload_ring(case)]

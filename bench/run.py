@@ -14,7 +14,8 @@ import sys
 from pathlib import Path
 
 from cases import CPU_TARGETS, GPU_TARGETS
-from session import Figures, Session, parser
+from figures import Figures
+from session import Session, parser
 
 
 def verdict(figures: Figures, target: float | None, on_gpu: bool) -> str:
@@ -40,7 +41,9 @@ def run_others(session: Session) -> None:
 def main() -> None:
     session = Session(parser(__doc__, seconds=0.5).parse_args())
     print(f"{'Input':18} {'Chain':72} {'Ours':>10} {'Copy':>8}  {'Target':22} Peers")
-    for case, target in GPU_TARGETS if session.us.on_gpu else CPU_TARGETS:
+    targets = GPU_TARGETS if session.us.on_gpu else CPU_TARGETS
+    session.prepare([case for case, _ in targets])
+    for case, target in targets:
         if figures := session.measure(case):
             chain = f"{case.options['count']} crops: " if case.job == "crops" else ""
             times = f"{figures.ours:10,.1f} {figures.copy:8,.1f}"

@@ -7,13 +7,14 @@ import importlib.util
 import json
 import re
 import shutil
-import statistics
-from dataclasses import asdict, dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import timing
 from cases import ROOT, Case, Peer
+from figures import Figures, summary
 from ours import Pixfuse, Refused
 
 
@@ -27,25 +28,6 @@ def parser(description: str | None, seconds: float) -> argparse.ArgumentParser:
     options.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     options.add_argument("--json", type=Path, help="also write the figures to this file")
     return options
-
-
-@dataclass
-class Figures:
-    """Microseconds a frame."""
-
-    input: str
-    chain: str
-    ours: float
-    copy: float
-    peers: dict[str, float]
-
-    @property
-    def speedup(self) -> float | None:
-        """Over the best peer."""
-        return min(self.peers.values()) / self.ours if self.peers else None
-
-    def peers_text(self) -> str:
-        return ", ".join(f"{name} {us:,.1f}" for name, us in sorted(self.peers.items(), key=lambda p: p[1]))
 
 
 def cpu_peers(threads: int) -> dict[str, Peer]:
@@ -100,9 +82,17 @@ class Session:
             self.floors[bytes_moved] = timing.copy_floor(bytes_moved, self.options.seconds / 4)
         return self.floors[bytes_moved]
 
+    def wants(self, case: Case) -> bool:
+        return bool(re.search(self.options.only, f"{case.input} {case.chain}"))
+
+    def prepare(self, cases: list[Case]) -> None:
+        if self.us.on_gpu:
+            with ThreadPoolExecutor(self.us.threads) as pool:
+                list(pool.map(self.us.prepare, filter(self.wants, cases)))
+
     def measure(self, case: Case) -> Figures | None:
         """None if the case is not wanted, or the library refuses it, which is printed."""
-        if not re.search(self.options.only, f"{case.input} {case.chain}"):
+        if not self.wants(case):
             return None
         try:
             ours = self.us.measure(case, self.options.seconds)
@@ -111,16 +101,12 @@ class Session:
             return None
         times = {name: peer(case, self.options.seconds) for name, peer in self.peers.items()}
         peers = {name: time for name, time in times.items() if time}
-        self.results.append(
-            Figures(case.input, case.chain, ours, self.copy_floor(self.us.bytes_moved(case)), peers)
-        )
+        moved = self.us.bytes_moved(case)
+        self.results.append(Figures(case.input, case.chain, moved, ours, self.copy_floor(moved), peers))
         return self.results[-1]
 
     def finish(self) -> None:
-        speedups = [figures.speedup for figures in self.results if figures.speedup]
-        if speedups:
-            mean = statistics.geometric_mean(speedups)
-            print(f"\nGeometric mean over the best peer: {mean:.2f}x, in {len(speedups)} cases.", flush=True)
+        print(f"\n{summary(self.results)}", flush=True)
         if self.options.json:
             report = {"device": self.us.name, "threads": self.us.threads, "cases": map(asdict, self.results)}
             self.options.json.write_text(json.dumps(report, indent=1, default=list) + "\n")

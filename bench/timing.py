@@ -26,6 +26,22 @@ def host_median(run: Callable[[int], object], frames: int, seconds: float) -> fl
     return statistics.median_low(times[frames:] or times) * 1e6
 
 
+def wall_median(
+    run: Callable[[int], object], frames: int, finish: Callable[[], object] | None, seconds: float
+) -> float:
+    """The same for calls. Those that only queue work are timed in runs, each ended by `finish`."""
+    if not finish:
+        return host_median(run, frames, seconds)
+    calls = max(frames, 20)
+
+    def lap(_: int) -> None:
+        for call in range(calls):
+            run(call % frames)
+        finish()
+
+    return host_median(lap, 1, seconds) / calls
+
+
 def copy_floor(bytes_moved: int, seconds: float) -> float:
     """One thread copying half of the bytes."""
     ring = [np.ones((2, bytes_moved // 2), np.uint8) for _ in range(ring_length(bytes_moved // 2))]

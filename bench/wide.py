@@ -2,12 +2,13 @@
 """Times every filter at several depths, layouts, sizes and radii, and lists the cells by their gap.
 
 The cells come from the filters' declarations, so a new filter is timed with no edit here. "Speed" is the best
-peer's time over ours; "floor" is our time over that of a copy of the same bytes. The whole run takes about
-half an hour on a CPU; --only, --formats and --sizes narrow it.
+peer's time over ours; "floor" is our time over that of a copy of the same bytes. The whole run is long on a
+CPU; --only, --formats and --sizes narrow it, and Ctrl-C ends it with the results so far.
 """
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 import tempfile
@@ -16,11 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from cases import Case, Options
+from figures import HEADING, rankings
 from ours import Option
-from session import Figures, Session, parser
+from session import Session, parser
 
 FORMATS = "gray,rgb24,rgba,nv12,yuv420p10,rgb48,rgbaf32,rgbpf32"
-SIZES = "64x64,641x479,1920x1080,7680x4320"
+SIZES = "64x64,641x479,1920x1080,1921x1080,7680x4320"
+RADII = "1,2,7,20"
 TEXT, IMAGE = 4, 6  # kinds of option
 MOST_TAPS = 1 << 33  # pixels times the area of the window; a cell above this would take seconds on a CPU
 
@@ -33,12 +36,12 @@ def write_cube(path: Path, size: int = 33) -> str:
 
 
 def choices(
-    options: dict[str, Option], format: str, size: tuple[int, int], cube: str
+    options: dict[str, Option], format: str, size: tuple[int, int], radii: str, cube: str
 ) -> Iterator[list[Options]]:
     """For each option that decides the cost or has no default, the settings to try."""
     width, height = size
     by_name: dict[str, list[Any]] = {
-        "radius": [1, 2, 7, 20],
+        "radius": [int(radius) for radius in radii.split(",")],
         "kernel": [tuple(range(9)), tuple(range(49))],
         "degrees": [10, 90],
         "gamma": [1.5],
@@ -61,41 +64,36 @@ def choices(
             yield [{name: value} for value in values if name != "radius" or value <= option.max]
 
 
-def cells(filters: dict[str, dict[str, Option]], formats: str, sizes: str, cube: str) -> Iterator[Case]:
-    for filter, format, text in itertools.product(filters, formats.split(","), sizes.split(",")):
+def cells(
+    filters: dict[str, dict[str, Option]], formats: str, sizes: str, radii: str, cube: str
+) -> Iterator[Case]:
+    for text, format, filter in itertools.product(sizes.split(","), formats.split(","), filters):
         width, height = map(int, text.split("x"))
-        for settings in itertools.product(*choices(filters[filter], format, (width, height), cube)):
+        for settings in itertools.product(*choices(filters[filter], format, (width, height), radii, cube)):
             options = {name: value for setting in settings for name, value in setting.items()}
             case = Case(format, (width, height), filter, options)
             if width * height * (2 * options.get("radius", 0) + 1) ** 2 <= MOST_TAPS:
                 yield case
 
 
-def line(cell: Figures) -> str:
-    speed = f"{cell.speedup:.2f}x" if cell.speedup else ""
-    times = f"{cell.ours:11,.1f} {cell.ours / cell.copy:8.1f} {speed:>8}"
-    return f"{cell.input:20} {cell.chain[:48]:48} {times}  {cell.peers_text()}"
-
-
 def main() -> None:
     options = parser(__doc__, seconds=0.03)
     options.add_argument("--formats", default=FORMATS, help="default: " + FORMATS)
     options.add_argument("--sizes", default=SIZES, help="default: " + SIZES)
+    options.add_argument("--radii", default=RADII, help="default: " + RADII)
     options.add_argument("--worst", type=int, default=30, help="how many cells each ranking lists")
     options.set_defaults(peers="OpenCV|NPP")
     chosen = options.parse_args()
     session = Session(chosen)
-    heading = f"{'Input':20} {'Chain':48} {'Ours':>11} {'Floor':>8} {'Speed':>8}  Peers"
-    print(heading)
-    with tempfile.TemporaryDirectory() as folder:
+    print(HEADING)
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(KeyboardInterrupt):
         cube = write_cube(Path(folder) / "a.cube")
-        for case in cells(session.us.filters(), chosen.formats, chosen.sizes, cube):
+        cases = list(cells(session.us.filters(), chosen.formats, chosen.sizes, chosen.radii, cube))
+        session.prepare(cases)
+        for case in cases:
             if cell := session.measure(case):
-                print(line(cell), flush=True)
-    slowest = sorted((cell for cell in session.results if cell.speedup), key=lambda cell: cell.speedup or 0)
-    dearest = sorted(session.results, key=lambda cell: cell.copy / cell.ours)
-    for title, ranked in (("the best peer", slowest), ("the copy floor", dearest)):
-        print(f"\nFurthest behind {title}", heading, *map(line, ranked[: chosen.worst]), sep="\n")
+                print(cell.line(), flush=True)
+    print(*rankings(session.results, chosen.worst), sep="\n")
     session.finish()
 
 
