@@ -129,10 +129,8 @@ pxf_status cli_save(const cli_arguments *arguments, pxf_context *context, pxf_ch
 
 static pxf_status check_saves(const cli_arguments *arguments, pxf_context *context)
 {
-    if (arguments->files.count > 1)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "--save writes one file, so it takes one input");
     pxf_chain chain;
-    PXF_TRY(pxf_chain_create(context, arguments->chain ? arguments->chain : "", &chain));
+    PXF_TRY(pxf_chain_create(context, arguments->chain, &chain));
     pxf_status status = cli_save(arguments, context, chain);
     pxf_chain_destroy(context, chain);
     return status;

@@ -162,7 +162,7 @@ pxf_status cli_run(const cli_arguments *arguments)
     if (!arguments->output)
         return pxf_fail(PXF_ERROR_ARGUMENT, "an output is needed: -o FILE, or -o null to discard it");
     if (arguments->save.count && several)
-        return pxf_fail(PXF_ERROR_ARGUMENT, "--save takes one input, not a batch");
+        return pxf_fail(PXF_ERROR_ARGUMENT, "--save writes one file, so it takes one input");
     if (arguments->json && !strcmp(arguments->output, "-"))
         return pxf_fail(PXF_ERROR_ARGUMENT, "--json and -o - would both write to standard output");
     session run = {arguments, cli_progress_start(arguments->quiet)};

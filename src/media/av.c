@@ -77,8 +77,7 @@ int pxf_av_thread_count(const pxf_context_info *info)
 
 AVBufferRef *pxf_av_cuda_device(const pxf_context_info *info)
 {
-    AVBufferRef *device =
-        strncmp(info->device, "cuda", 4) != 0 ? NULL : av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA);
+    AVBufferRef *device = pxf_is_card(info) ? av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA) : NULL;
     if (!device)
         return NULL;
     AVCUDADeviceContext *cuda = ((AVHWDeviceContext *)device->data)->hwctx;

@@ -93,6 +93,9 @@ enum AVPixelFormat pxf_av_planar(const pxf_image_desc *desc);
 enum AVPixelFormat pxf_av_yuv(int chroma_x, int chroma_y, int depth);
 bool pxf_av_is_yuv(enum AVPixelFormat format);
 
+/* One of the old formats whose name says that the range is full. */
+bool pxf_av_is_yuvj(enum AVPixelFormat format);
+
 /* The planes of a frame in an exact format. */
 pxf_planes pxf_av_planes(const AVFrame *frame, enum AVPixelFormat format);
 

@@ -23,6 +23,11 @@ bool pxf_av_is_yuv(enum AVPixelFormat format)
            format != AV_PIX_FMT_XYZ12LE && format != AV_PIX_FMT_XYZ12BE;
 }
 
+bool pxf_av_is_yuvj(enum AVPixelFormat format)
+{
+    return !strncmp(av_get_pix_fmt_name(format), "yuvj", 4);
+}
+
 static pxf_format planar_yuv(int chroma_x, int chroma_y, int depth)
 {
     pxf_format first = chroma_x == 1   ? PXF_FORMAT_YUV444P
@@ -165,9 +170,8 @@ static pxf_status convert(struct SwsContext **scaler, const AVFrame *frame, cons
         return pxf_fail(PXF_ERROR_UNSUPPORTED, "FFmpeg cannot convert %s",
                         av_get_pix_fmt_name(frame->format));
     /* YUV keeps its range; with alpha, it travels as RGB. */
-    bool untagged = frame->colorspace == AVCOL_SPC_UNSPECIFIED,
-         large = desc->width > 1024 || desc->height > 576;
-    const int *matrix = sws_getCoefficients(untagged && large ? AVCOL_SPC_BT709 : (int)frame->colorspace);
+    bool guess_709 = frame->colorspace == AVCOL_SPC_UNSPECIFIED && pxf_usual_matrix(desc) == PXF_MATRIX_BT709;
+    const int *matrix = sws_getCoefficients(guess_709 ? AVCOL_SPC_BT709 : (int)frame->colorspace);
     int full = frame->color_range == AVCOL_RANGE_JPEG;
     if (pxf_av_is_yuv(frame->format))
         sws_setColorspaceDetails(*scaler, matrix, full, matrix, full, 0, 1 << 16, 1 << 16);
@@ -228,7 +232,7 @@ void pxf_av_read_tags(const AVFrame *frame, pxf_image_desc *desc)
         desc->siting = sitings[i] == frame->chroma_location ? (pxf_siting)i : desc->siting;
     for (int i = 0; family != PXF_FAMILY_RGB && i < PXF_COUNT(ranges); i++)
         desc->range = ranges[i] == frame->color_range ? (pxf_range)i : desc->range;
-    if (!strncmp(av_get_pix_fmt_name(frame->format), "yuvj", 4))
+    if (pxf_av_is_yuvj(frame->format))
         desc->range = PXF_RANGE_FULL;
     desc->transfer = frame->color_trc == AVCOL_TRC_UNSPECIFIED ? 0 : frame->color_trc;
     desc->primaries = frame->color_primaries == AVCOL_PRI_UNSPECIFIED ? 0 : frame->color_primaries;

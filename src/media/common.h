@@ -45,6 +45,17 @@ pxf_format pxf_interleaved_format(int channels, pxf_sample sample);
 int pxf_desc_depth(const pxf_image_desc *desc);
 enum { PXF_FLOAT_DEPTH = 32 };
 
+/* What untagged YUV of this size is taken to have. */
+static inline pxf_matrix pxf_usual_matrix(const pxf_image_desc *desc)
+{
+    return desc->width > 1024 || desc->height > 576 ? PXF_MATRIX_BT709 : PXF_MATRIX_BT601;
+}
+
+static inline bool pxf_is_card(const pxf_context_info *info)
+{
+    return strncmp(info->device, "cuda", 4) == 0;
+}
+
 bool pxf_desc_is_hdr(const pxf_image_desc *desc);
 bool pxf_desc_equal(const pxf_image_desc *a, const pxf_image_desc *b);
 

@@ -31,11 +31,6 @@ bool pxf_is_plain(enum AVPixelFormat format)
                                                    AV_PIX_FMT_FLAG_BITSTREAM | AV_PIX_FMT_FLAG_BAYER));
 }
 
-static bool is_full_range_name(enum AVPixelFormat format)
-{
-    return !strncmp(av_get_pix_fmt_name(format), "yuvj", 4);
-}
-
 enum AVPixelFormat pxf_encoder_ideal_format(const pxf_writer *writer, const AVCodec *kind, bool full_chroma)
 {
     const pxf_av_origin *origin = pxf_av_origin_of(writer->options.source);
@@ -52,7 +47,7 @@ enum AVPixelFormat pxf_encoder_ideal_format(const pxf_writer *writer, const AVCo
         ideal = origin && pxf_av_is_yuv(origin->pixel_format) ? origin->pixel_format
                                                               : pxf_av_yuv(chroma, chroma, depth);
     }
-    if (is_full_range_name(ideal) || (pxf_av_is_yuv(ideal) && (full_chroma || y4m))) {
+    if (pxf_av_is_yuvj(ideal) || (pxf_av_is_yuv(ideal) && (full_chroma || y4m))) {
         const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(ideal);
         ideal = pxf_av_yuv(full_chroma ? 1 : 1 << layout->log2_chroma_w, 1 << layout->log2_chroma_h,
                            layout->comp[0].depth);
@@ -88,7 +83,7 @@ enum AVPixelFormat pxf_encoder_nearest_format(const pxf_writer *writer, const AV
     enum AVPixelFormat usable[MOST_FORMATS];
     int count = 0;
     for (; *offered != AV_PIX_FMT_NONE && count < MOST_FORMATS - 1; offered++)
-        if (pxf_is_plain(*offered) && is_full_range_name(*offered) == (kind->id == AV_CODEC_ID_MJPEG))
+        if (pxf_is_plain(*offered) && pxf_av_is_yuvj(*offered) == (kind->id == AV_CODEC_ID_MJPEG))
             usable[count++] = *offered;
     usable[count] = AV_PIX_FMT_NONE;
     return avcodec_find_best_pix_fmt_of_list(usable, ideal, layout->flags & AV_PIX_FMT_FLAG_ALPHA, NULL);
@@ -105,8 +100,8 @@ void pxf_encoder_describe(pxf_encoder *encoder, pxf_writer *writer, const AVCode
     desc.format = pxf_av_carrier(encoder->pixel_format, &encoder->exact);
     desc.bits = layout->comp[0].depth == 16 && !floats ? desc.bits : 0;
     if (yuv) {
-        bool large = desc.width > 1024 || desc.height > 576, y4m = kind->id == AV_CODEC_ID_WRAPPED_AVFRAME;
-        pxf_matrix usual = large ? PXF_MATRIX_BT709 : PXF_MATRIX_BT601;
+        bool y4m = kind->id == AV_CODEC_ID_WRAPPED_AVFRAME;
+        pxf_matrix usual = pxf_usual_matrix(&desc);
         pxf_matrix had = origin && !y4m ? pxf_av_matrix(origin->first->colorspace) : PXF_MATRIX_AUTO;
         if (had == PXF_MATRIX_BT2020 && given->primaries != PXF_PRIMARIES_BT2020)
             had = PXF_MATRIX_BT709;

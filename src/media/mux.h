@@ -1,7 +1,7 @@
 /* An output's container: the filtered video, with the source's other streams, chapters and tags. */
 #pragma once
 
-#include "media/demux.h"
+#include "media/origin.h"
 #include "media/recode.h"
 #include "media/writer.h"
 

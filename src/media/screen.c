@@ -112,7 +112,7 @@ void pxf_screen_close(pxf_screen *screen)
 /* Leaves `resource` NULL where OpenGL is on another card, or on none. */
 static void share(pxf_screen *screen, layer *it, const pxf_context_info *info)
 {
-    if (!screen->driver && !strncmp(info->device, "cuda", 4)) {
+    if (!screen->driver && pxf_is_card(info)) {
         screen->driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
         bool found = screen->driver;
 #define FIND(result, name, ...)                                                                              \

@@ -1,6 +1,7 @@
 /* The FFmpeg source. A thread decodes a few frames ahead. On a GPU it works in a second context, over the
  * same CUDA context but with a stream of its own, so that NVDEC and uploads overlap the caller's kernels. */
 #include "media/decoder.h"
+#include "media/origin.h"
 #include "media/queue.h"
 
 #include <libavutil/hwcontext.h>
@@ -143,7 +144,7 @@ static void describe_surface(decoded *item)
     frame->width -= (int)frame->crop_left;
     frame->height -= (int)frame->crop_top;
     pxf_av_read_tags(frame, &stored->desc);
-    if (!strncmp(av_get_pix_fmt_name(item->coded_format), "yuvj", 4))
+    if (pxf_av_is_yuvj(item->coded_format))
         stored->desc.range = PXF_RANGE_FULL;
 }
 
@@ -209,22 +210,6 @@ static void *decode_ahead(void *state)
 
 /* ---- On the caller's thread ---- */
 
-static pxf_status copy_origin(av_source *source)
-{
-    const AVFormatContext *from = source->demuxer.format;
-    pxf_av_origin *origin = &source->origin;
-    *origin = (pxf_av_origin){.format = avformat_alloc_context(), .first = av_frame_alloc()};
-    if (!origin->format || !origin->first || av_dict_copy(&origin->format->metadata, from->metadata, 0) < 0)
-        return pxf_out_of_memory();
-    AVStream *copy;
-    for (unsigned i = 0; i < from->nb_streams; i++)
-        PXF_TRY(pxf_av_copy_stream(origin->format, from->streams[i], &copy));
-    origin->video = origin->format->streams[source->demuxer.video->index];
-    const pxf_reader *reader = source->reader;
-    double shift = source->demuxer.origin;
-    return pxf_av_copy_chapters(origin->format, from, shift + reader->from, shift + reader->until, shift);
-}
-
 static pxf_status open_decoder(av_source *source)
 {
     const pxf_reader *reader = source->reader;
@@ -232,7 +217,7 @@ static pxf_status open_decoder(av_source *source)
     PXF_TRY(pxf_context_describe(reader->context, &info));
     int threads = pxf_av_thread_count(&info);
     AVBufferRef *device = NULL;
-    if (!strncmp(info.device, "cuda", 4) && !source->demuxer.still) {
+    if (pxf_is_card(&info) && !source->demuxer.still) {
         pxf_context_options options = {
             .device = info.device, .cuda_context = info.cuda_context, .threads = PXF_MIN(info.threads, 4)};
         PXF_TRY(pxf_context_create(&options, &source->side));
@@ -252,7 +237,7 @@ static pxf_status source_open(pxf_reader *reader)
     reader->input.stop = false;
     PXF_TRY(pxf_demuxer_open(&source->demuxer, reader));
     source->rate = reader->info.rate;
-    PXF_TRY(copy_origin(source));
+    PXF_TRY(pxf_av_origin_copy(&source->origin, &source->demuxer));
     PXF_TRY(open_decoder(source));
     source->running = !pthread_create(&source->thread, NULL, decode_ahead, source);
     return source->running ? PXF_OK : pxf_fail(PXF_ERROR_MEMORY, "cannot start a thread");
@@ -335,8 +320,7 @@ static void source_close(pxf_reader *reader)
     pxf_decoder_close(&source->decoder);
     pxf_demuxer_close(&source->demuxer);
     sws_freeContext(source->scaler);
-    avformat_free_context(source->origin.format);
-    av_frame_free(&source->origin.first);
+    pxf_av_origin_free(&source->origin);
     pxf_context_destroy(source->side);
 }
 

@@ -58,6 +58,9 @@ bool pxf_writer_wants_lossless(const pxf_writer *writer);
 typedef char pxf_key[64];
 const char *pxf_writer_option(const pxf_writer *writer, int index, pxf_key key);
 
+/* Warns, once for each, of what the given frame and its source have and the sink does not hold. */
+void pxf_writer_report_losses(pxf_writer *writer);
+
 /* Fails if there is no way to write a file of this name. */
 pxf_status pxf_writer_check_name(const char *path);
 

@@ -26,24 +26,28 @@ pxf_status pxf_view_describe_plane(const pxf_image_desc *image, pxf_view_desc *d
     return pxf_plane_as_array(image, desc->options.plane, &desc->texels);
 }
 
+static bool gives_integers(const pxf_view_desc *desc)
+{
+    const pxf_texel_info *texel = pxf_texel_describe(desc->texels.texel);
+    return texel->kind != PXF_PARAMETER_FLOAT && (desc->options.integer_reads || texel->bytes == 4);
+}
+
 pxf_status pxf_view_check(const pxf_view_desc *desc)
 {
     const pxf_texture_options *options = &desc->options;
-    const pxf_texel_info *texel = pxf_texel_describe(desc->texels.texel);
-    bool gives_integers = texel->kind != PXF_PARAMETER_FLOAT && (options->integer_reads || texel->bytes == 4);
     const char *problem = NULL;
     if (desc->surface)
         return PXF_OK;
     if ((unsigned)options->address > PXF_ADDRESS_BORDER)
         problem = "has an unknown address mode";
-    else if (options->linear && gives_integers)
+    else if (options->linear && gives_integers(desc))
         problem = "that is read as integers cannot be filtered linearly";
     else if ((options->address == PXF_ADDRESS_WRAP || options->address == PXF_ADDRESS_MIRROR) &&
              !options->normalized_coords)
         problem = "wraps and mirrors only with normalized coordinates";
     else if (desc->flat && (options->linear || options->normalized_coords))
         problem = "over linear memory has neither filtering nor normalized coordinates";
-    else if (desc->used_bits && !gives_integers)
+    else if (desc->used_bits && !gives_integers(desc))
         problem = "would read white below 1.0, since its samples do not use all 16 bits; convert it to a "
                   "16-bit format, or read its integers";
     return problem ? pxf_fail(PXF_ERROR_ARGUMENT, "a texture %s", problem) : PXF_OK;
@@ -129,13 +133,11 @@ static pxf_status create_object(pxf_context *context, pxf_raw_view *view)
     if (view->desc.surface)
         return PXF_CUDA(view->cuda, cuSurfObjectCreate, &view->handle, &resource.desc);
     const pxf_texture_options *options = &view->desc.options;
-    const pxf_texel_info *texel = pxf_texel_describe(view->desc.texels.texel);
-    bool as_integers = texel->kind != PXF_PARAMETER_FLOAT && (options->integer_reads || texel->bytes == 4);
     int mode = modes[options->address];
     CUDA_TEXTURE_DESC sampler = {.addressMode = {mode, mode, mode},
                                  .filterMode =
                                      options->linear ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT,
-                                 .flags = (as_integers ? CU_TRSF_READ_AS_INTEGER : 0) |
+                                 .flags = (gives_integers(&view->desc) ? CU_TRSF_READ_AS_INTEGER : 0) |
                                           (options->normalized_coords ? CU_TRSF_NORMALIZED_COORDINATES : 0)};
     pxf_status status =
         PXF_CUDA(view->cuda, cuTexObjectCreate, &view->handle, &resource.desc, &sampler, NULL);
