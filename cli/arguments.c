@@ -2,12 +2,14 @@
 #include "cli.h"
 #include "core/text.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum group {
     CHAIN = 1 << 0,
@@ -60,7 +62,7 @@ static const cli_command commands[] = {
     {"devices", "", "Show what was found, what is missing and how to get it", NULL, JSON, 0, 0, cli_devices},
 };
 
-enum kind { FLAG, TEXT, LIST, INTEGER, NUMBER };
+enum kind { FLAG, TEXT, LIST, INTEGER, NUMBER, TIME };
 
 typedef struct option_entry {
     const char *name;
@@ -89,8 +91,8 @@ static const option_entry options[] = {
     OPTION("strip", 0, WRITE, FLAG, strip, NULL, "drop metadata"),
     OPTION("skip-existing", 0, WRITE, FLAG, skip_existing, NULL, "pass over inputs whose output exists"),
     OPTION("shard", 0, WRITE, TEXT, shard, "I/N", "take share I of the inputs, from 0 to N-1"),
-    OPTION("start", 0, READ, NUMBER, start, "S", "begin this many seconds in", 0, 1e9),
-    OPTION("duration", 0, READ, NUMBER, duration, "S", "stop after this many seconds", 1e-6, 1e9),
+    OPTION("start", 0, READ, TIME, start, "S", "begin this far in: seconds, M:S or H:M:S", 0, 1e9),
+    OPTION("duration", 0, READ, TIME, duration, "S", "stop after this long", 1e-6, 1e9),
     OPTION("bits", 0, READ, INTEGER, bits, "N", "how many bits of a 16-bit file are used", 8, 16),
     OPTION("rate", 0, READ, NUMBER, rate, "FPS", "for frames that have no times; default 25", 0.001, 1e5),
     OPTION("software", 0, READ, FLAG, software, NULL, "use neither NVDEC nor NVENC"),
@@ -156,11 +158,18 @@ static pxf_status store_number(const option_entry *option, const char *text, voi
 {
     char *end;
     double number = strtod(text, &end);
+    for (int colons = 0; option->kind == TIME && colons < 2 && isdigit((unsigned char)*text) && *end == ':' &&
+                         isdigit((unsigned char)end[1]);
+         colons++) {
+        double part = strtod(end + 1, &end);
+        number = part < 60 ? 60 * number + part : NAN;
+    }
     bool whole = option->kind == INTEGER;
     if (end == text || *end || !(number >= option->min && number <= option->max) ||
         (whole && number != floor(number)))
-        return pxf_fail(PXF_ERROR_ARGUMENT, "--%s takes a %snumber from %g to %g, not '%s'", option->name,
-                        whole ? "whole " : "", option->min, option->max, text);
+        return pxf_fail(PXF_ERROR_ARGUMENT, "--%s takes a %snumber from %g to %g%s, not '%s'", option->name,
+                        whole ? "whole " : "", option->min, option->max,
+                        option->kind == TIME ? " of seconds, or M:S or H:M:S" : "", text);
     if (whole)
         *(int *)field = (int)number;
     else
@@ -205,6 +214,9 @@ static pxf_status refuse_option(const cli_command *command, const char *word)
     if (known)
         return pxf_fail(PXF_ERROR_ARGUMENT, "--%s %s", known->name,
                         known->value ? "needs a value" : "takes no value");
+    if (optopt == 'i')
+        return pxf_fail(PXF_ERROR_ARGUMENT, "unknown option -i; usage: pixfuse %s %s", command->name,
+                        command->usage);
     if (optopt)
         return pxf_fail(PXF_ERROR_ARGUMENT,
                         "unknown option -%c; see 'pixfuse %s --help' (a file whose name begins with a dash "
@@ -217,7 +229,20 @@ static pxf_status refuse_option(const cli_command *command, const char *word)
         if (takes(command, &options[i]))
             pxf_nearest_offer(&nearest, options[i].name);
     pxf_hint hint;
-    return pxf_fail(PXF_ERROR_ARGUMENT, "unknown option --%s%s", name, pxf_nearest_hint(&nearest, hint));
+    const char *advice = pxf_nearest_hint(&nearest, hint);
+    if (*advice)
+        return pxf_fail(PXF_ERROR_ARGUMENT, "unknown option --%s%s", name, advice);
+    return pxf_fail(PXF_ERROR_ARGUMENT, "unknown option --%s; see 'pixfuse %s --help'%s", name, command->name,
+                    command->groups & WRITE ? " (an encoder's options go in --encode KEY=VALUE)" : "");
+}
+
+static bool is_filter(const char *name)
+{
+    const pxf_filter_info *filter;
+    for (int i = 0; (filter = pxf_filter_get(NULL, i)); i++)
+        if (!strcmp(name, filter->name))
+            return true;
+    return false;
 }
 
 static pxf_status find_command(const char *name, const cli_command **command)
@@ -228,6 +253,12 @@ static pxf_status find_command(const char *name, const cli_command **command)
             return PXF_OK;
         pxf_nearest_offer(&nearest, (*command)->name);
     }
+    if (is_filter(name))
+        return pxf_fail(PXF_ERROR_ARGUMENT, "%s is a filter; usage: pixfuse run INPUT -o OUTPUT -f %s", name,
+                        name);
+    if (*name == '-' || access(name, F_OK) == 0)
+        return pxf_fail(PXF_ERROR_ARGUMENT,
+                        "a command comes before '%s', as in: pixfuse run INPUT -o OUTPUT -f CHAIN", name);
     pxf_hint hint;
     const char *advice = pxf_nearest_hint(&nearest, hint);
     return pxf_fail(PXF_ERROR_ARGUMENT, "unknown command '%s'%s", name,
@@ -272,7 +303,7 @@ pxf_status cli_arguments_parse(int argc, char **argv, cli_arguments *arguments)
         print_overview(stderr);
         return pxf_fail(PXF_ERROR_ARGUMENT, "a command is needed");
     }
-    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V") || !strcmp(argv[1], "version")) {
         printf("pixfuse %s\n", pxf_version());
         return PXF_OK;
     }

@@ -141,9 +141,12 @@ static pxf_status list(const cli_arguments *arguments, pxf_context *context)
         shown++;
     }
     pxf_hint hint;
-    if (wanted && !shown)
+    if (wanted && !shown) {
+        const char *advice = pxf_nearest_hint(&nearest, hint);
         return pxf_fail(PXF_ERROR_ARGUMENT, "unknown filter '%s'%s", wanted,
-                        pxf_nearest_hint(&nearest, hint));
+                        *advice ? advice
+                                : "; 'pixfuse filters' lists them, and 'pixfuse inspect FILE' kernels");
+    }
     if (arguments->json)
         puts("\n]");
     return PXF_OK;

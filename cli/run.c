@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static atomic_int caught_signal;
 
@@ -156,15 +157,38 @@ static pxf_status parse_shard(const char *text, pxf_file_batch *batch)
     return PXF_OK;
 }
 
-pxf_status cli_run(const cli_arguments *arguments)
+/* A word that has strayed from the chain would be taken for a second input. */
+static pxf_status check_strays(const cli_arguments *arguments)
 {
-    bool several = arguments->files.count > 1;
+    for (int i = 1; i < arguments->files.count; i++) {
+        const char *word = arguments->files.items[i];
+        if (!strchr(word, '/') && !strchr(word, '.') && strcmp(word, "-") != 0 && access(word, F_OK) != 0)
+            return pxf_fail(PXF_ERROR_ARGUMENT,
+                            "'%s' is not a file; a chain goes after -f, in quotes: -f 'gaussian(2) | invert'",
+                            word);
+    }
+    return PXF_OK;
+}
+
+static pxf_status check_run(const cli_arguments *arguments)
+{
     if (!arguments->output)
         return pxf_fail(PXF_ERROR_ARGUMENT, "an output is needed: -o FILE, or -o null to discard it");
-    if (arguments->save.count && several)
+    if (arguments->save.count && arguments->files.count > 1)
         return pxf_fail(PXF_ERROR_ARGUMENT, "--save writes one file, so it takes one input");
     if (arguments->json && !strcmp(arguments->output, "-"))
         return pxf_fail(PXF_ERROR_ARGUMENT, "--json and -o - would both write to standard output");
+    if (!arguments->filters.count && (arguments->load.count || arguments->with.count))
+        cli_warn((void *)arguments, "with no chain (-f), what --load and --with name is not used");
+    /* Where outputs have names of their own, a missing file only fails itself. */
+    return strpbrk(arguments->output, "{/") || !strcmp(arguments->output, "null") ? PXF_OK
+                                                                                  : check_strays(arguments);
+}
+
+pxf_status cli_run(const cli_arguments *arguments)
+{
+    bool several = arguments->files.count > 1;
+    PXF_TRY(check_run(arguments));
     session run = {arguments, cli_progress_start(arguments->quiet)};
     pxf_reader_options read = reader_options(arguments);
     pxf_file_batch batch = {.recipe = recipe(arguments),

@@ -84,7 +84,18 @@ def test_verbose_tells_the_noise(pixfuse):
         ("run -o out.png", "file is missing"),
         ("run in.png -o out.png --qualty 3", "did you mean 'quality'"),
         ("run in.png -o out.png --quality 101", "1 to 100"),
-        ("run in.png -o out.png --start 1:30", "number"),
+        ("run in.png -o out.png --start 1:75", "M:S"),
+        ("run in.png -o out.png --start 1:2:3:4", "M:S"),
+        ("run in.png -o out.png --start 1:", "M:S"),
+        ("in.png -o out.png", "pixfuse run INPUT"),
+        ("--device cpu run in.png -o out.png", "a command comes before"),
+        ("denoise in.png out.png", "-f denoise"),
+        ("run -i in.png -o out.png", "pixfuse run INPUT"),
+        ("run in.png -o out.png denoise", "goes after -f"),
+        ("run in.png -o out.png -f gaussian 2", "goes after -f"),
+        ("run in.png -o out.mp4 --crf 20", "--encode"),
+        ("run in.png -o .", "end its name with /"),
+        ("filters blur", "lists them"),
         ("run in.png -o out.png -f", "needs a value"),
         ("run in.png -o out.png -f gausian(1)", "did you mean 'gaussian'"),
         ("run in.png -o out.png -f gaussian(-1)", "sigma"),
@@ -112,6 +123,19 @@ def test_wrong_usage(pixfuse, arguments, words):
     assert folder_contents() == ["in.png"]
 
 
+def test_times_in_minutes_and_hours(pixfuse):
+    make_clip("in.mkv", "-c:v", "ffv1", size="16x16", rate=1, seconds=70)
+    assert pixfuse.json("run", "in.mkv", "-o", "null", "--start", "1:02")["frames"] == 8
+    assert pixfuse.json("run", "in.mkv", "-o", "null", "--duration", "00:01:04.5")["frames"] == 65
+
+
+def test_options_that_do_nothing_are_named(pixfuse):
+    make_clip("in.mp4")
+    assert "--rate" in pixfuse("run", "in.mp4", "-o", "null", "--rate", "30").stderr
+    assert not pixfuse("run", "in.png", "-o", "null", "--rate", "30").stderr
+    assert "not used" in pixfuse("run", "in.png", "-o", "null", "--with", "in.png").stderr
+
+
 def assert_refused(pixfuse, name, words, *options, output="out.png", **process):
     """The run fails, names the file and the cause, and changes nothing."""
     Path(output).write_bytes(b"precious")
@@ -130,6 +154,8 @@ def test_inputs_that_are_no_pictures(pixfuse):
     make_clip("sound.wav", audio=True)
     for name, words in [
         ("missing.png", "No such file"),
+        ("f%04d.png", "{frame}"),
+        ("*.jpg", "the shell"),
         ("empty.png", "empty"),
         ("text.png", "not an image"),
         ("short.pgm", "cut off"),

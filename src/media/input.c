@@ -58,6 +58,17 @@ static pxf_status extend_head(pxf_input *input, size_t capacity)
     return PXF_OK;
 }
 
+/* What other programs would have made of a name that no file has. */
+static const char *advice_for(const char *path)
+{
+    const char *percent = strchr(path, '%');
+    if (strstr(path, "://"))
+        return "; addresses are not opened, so pipe the data in as -";
+    if (percent && percent[1 + strspn(percent + 1, "0123456789")] == 'd')
+        return "; a sequence is named with {frame}";
+    return strchr(path, '*') ? "; only the shell expands *, outside quotes and where some file matches" : "";
+}
+
 pxf_status pxf_input_open(pxf_input *input, const char *path, const pxf_media_hooks *hooks)
 {
     bool standard = !strcmp(path, "-");
@@ -65,6 +76,8 @@ pxf_status pxf_input_open(pxf_input *input, const char *path, const pxf_media_ho
     /* Without O_NONBLOCK, a named pipe that has no writer yet could not be cancelled. */
     input->descriptor =
         standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (input->descriptor < 0 && errno == ENOENT)
+        return pxf_fail(PXF_ERROR_FILE, "%s: %s%s", input->name, strerror(errno), advice_for(path));
     struct stat status;
     if (input->descriptor < 0 || fstat(input->descriptor, &status))
         return pxf_media_fail_errno(input->name);

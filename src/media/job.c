@@ -106,6 +106,10 @@ static pxf_status run_job(run *it)
     pxf_writer_options options = job->write;
     options.source = it->feed.readers[0];
     it->report.info = options.source->info;
+    if (job->read.rate && !job->with_count && fabs(it->report.info.rate / job->read.rate - 1) > 1e-3)
+        pxf_media_warn(
+            &job->read.hooks, options.source->name,
+            "its frames have times of their own, which are kept; --rate is for those that have none");
     PXF_TRY(pxf_writer_open(it->context, job->output, &options, &it->writer));
     pxf_status status;
     do {

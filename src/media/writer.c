@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* ---- The sink that discards ---- */
@@ -109,6 +110,9 @@ static pxf_status find_sink(const char *path, const pxf_reader *source, const px
     (void)animated_png;
     if (*sink)
         return PXF_OK;
+    struct stat file;
+    if (stat(path, &file) == 0 && S_ISDIR(file.st_mode))
+        return pxf_fail(PXF_ERROR_ARGUMENT, "%s: is a folder; to write into it, end its name with /", path);
     if (PXF_WITH_VIPS + PXF_WITH_FFMPEG < 2)
         return pxf_fail(PXF_ERROR_UNSUPPORTED,
                         "%s: this build cannot write such a file; see 'pixfuse devices'", path);
