@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("PIXFUSE_COMMAND", ROOT / "build" / "pixfuse")).resolve()
 DATA = Path(os.environ.get("PIXFUSE_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+SCREEN = 160, 120
 PATIENCE = 600  # seconds; only ends a test that hangs
 
 
@@ -65,6 +67,17 @@ def device(request):
     if {"emulate": "c++"}.get(request.param, request.param) not in usable_parts():
         pytest.skip(f"no {request.param} device here")
     return request.param
+
+
+@pytest.fixture
+def display():
+    """A virtual X display. Its keys do not repeat, however late a release comes."""
+    if "player" not in usable_parts() or not shutil.which("Xvfb") or not shutil.which("xdotool"):
+        pytest.skip("this needs a build with the player, Xvfb and xdotool")
+    command = f"Xvfb -displayfd 1 -noreset -r -nolisten tcp -screen 0 {SCREEN[0]}x{SCREEN[1]}x24".split()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """The player, on a virtual X display: what it shows, when, and how it answers keys and saved files."""
 
 import os
-import shutil
 import subprocess
 import time
 from contextlib import contextmanager
@@ -9,35 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import PATIENCE, usable_parts
+from conftest import PATIENCE, SCREEN
 from files import ffmpeg, largest_difference, load, picture, save
 from PIL import ImageGrab
 
-WIDTH, HEIGHT = 160, 120
+WIDTH, HEIGHT = SCREEN
 LEVELS_A_FRAME = 2
 
 pytestmark = pytest.mark.plain  # the OpenGL driver leaks
-
-
-@pytest.fixture
-def display():
-    if "player" not in usable_parts() or not shutil.which("Xvfb") or not shutil.which("xdotool"):
-        pytest.skip("this needs a build with the player, Xvfb and xdotool")
-    command = [
-        "Xvfb",
-        "-displayfd",
-        "1",
-        "-noreset",
-        "-r",  # no key repeats, however late its release comes
-        "-nolisten",
-        "tcp",
-        "-screen",
-        "0",
-        f"{WIDTH}x{HEIGHT}x24",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        yield f":{server.stdout.readline().strip()}"
-        server.terminate()
 
 
 class Player:
