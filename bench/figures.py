@@ -101,7 +101,7 @@ def rankings(cells: list[Figures], count: int) -> Iterator[str]:
         yield from (f"\nFurthest behind {title}", HEADING, *map(Figures.line, ranked[:count]))
     pairs = steps(cells)
     cliffs = [step for step in pairs if step[0] > CLIFF]
-    yield f"\nCliffs: {len(cliffs)} of {len(pairs)} steps to a neighbour cost over {CLIFF}x for a byte and tap"
+    yield f"\nCliffs: {len(cliffs)} of {len(pairs)} steps to a neighbour cost over {CLIFF}x a byte and tap"
     for ratio, why, cell in cliffs[:count]:
         yield f"{cell.input:20} {cell.chain[:48]:48} {cell.ours:11,.1f} {ratio:7.2f}x  {why}"
 
