@@ -25,7 +25,7 @@ def pytest_configure(config):
 
 
 class Command:
-    """Runs the command in one folder: `pixfuse("run", "a.png", "-o", "b.png", status=0)`. None is any status."""
+    """Runs the command in one folder: `pixfuse("run", "a.png", "-o", "b.png", status=0)`."""
 
     path = COMMAND
 
@@ -36,7 +36,7 @@ class Command:
         done = subprocess.run(
             [self.path, *map(str, arguments)], cwd=self.folder, capture_output=True, text=text, **options
         )
-        assert status is None or done.returncode == status, done.stderr
+        assert status in (None, done.returncode), done.stderr
         return done
 
     def json(self, *arguments):

@@ -1,8 +1,8 @@
 """The examples in the README and the manual run, and the generated reference is current.
 
-A page's code blocks run in order, in one folder that holds sample pictures and the files of examples/. A block
-whose first line is a comment with a file's name is saved under that name, and one with no language is output.
-Any other block or shell line that nothing here can run fails the test, unless a table below accounts for it.
+A page's code blocks run in order, in one folder that holds sample pictures and the files of examples/.
+A block whose first line is a comment with a file's name is saved under that name, and one with no language is
+output. Any other block or shell line that cannot be run fails the test, unless a table below accounts for it.
 """
 
 import os
@@ -42,7 +42,7 @@ LINES_RUN_ELSEWHERE = {
 }
 # These run the tests themselves, change the system, or replace recordings and weights that are checked in.
 LINES_NOT_RUN = (
-    r"\./dev (build|test|current)|sudo ldconfig|rm tests/emulate|PIXFUSE_TEST_DEVICES=cuda PIXFUSE_TEST_RECORD"
+    r"\./dev (build|test|current)|sudo ldconfig|rm tests/emulate|PIXFUSE_TEST_DEVICES=cuda"
     r"|own=|cv=|python tools/denoise/train"
 )
 

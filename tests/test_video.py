@@ -147,10 +147,10 @@ def test_lossless_video_comes_back_the_same(pixfuse, pixels):
 
 @pytest.mark.parametrize("pixels, levels", [("yuv411p", "tv"), ("yuva420p", "tv"), ("yuva444p", "pc")])
 def test_formats_that_travel_in_another_layout(pixfuse, device, pixels, levels):
-    make_clip("in.mkv", "-c:v", "ffv1", "-vf", f"setparams=range={levels}", pixels=pixels, seconds=0.3)
+    make_clip("in.mkv", "-c:v", "ffv1", "-color_range", levels, pixels=pixels, seconds=0.3)
     pixfuse("run", "in.mkv", "-o", "cut.mkv", "--start", "0.1", "--device", device)
     pixfuse("run", "in.mkv", "-o", "flipped.mkv", "-f", "flip", "--device", device)
-    assert stream("cut.mkv")["color_range"] == levels
+    assert stream("cut.mkv")["color_range"] == stream("in.mkv")["color_range"] == levels
     assert np.array_equal(frames("cut.mkv", pixels), frames("in.mkv", pixels).reshape(3, -1)[1:].ravel())
     assert psnr(frames("flipped.mkv", pixels), frames("in.mkv", pixels, "-vf", "hflip")) > 28
 
