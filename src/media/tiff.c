@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-enum { ENTRY_BYTES = 12, LONG_TYPE = 4 };
+enum { HEADER_BYTES = 8, ENTRY_BYTES = 12, LONG_TYPE = 4 };
 enum {
     HEIGHT_TAG = 257,
     BITS_TAG = 258,
@@ -41,7 +41,7 @@ static void put(tiff file, uint64_t at, int width, uint32_t value)
 
 static bool is_classic(tiff file)
 {
-    return get(file, 2, 2) == 42;
+    return file.size >= HEADER_BYTES && get(file, 2, 2) == 42;
 }
 
 bool pxf_tiff_begins(const pxf_input *input)
