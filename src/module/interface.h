@@ -116,7 +116,6 @@ pxf_status pxf_interface_finish(pxf_interface *interface, const char *const *fil
 
 /* "blur" for "ns::blur<float>". */
 const char *pxf_name_bare(const char *name, int *length);
-#define pxf_name_base pxf_name_bare /* its former name */
 
 /* What follows "stem::" if `wanted` begins so, for the file "folder/stem.cu"; else NULL. '_' stands for any
  * sign. */
