@@ -72,6 +72,32 @@ foreach name, parts : {'failures': [], 'strips': [], 'corpus': ['fuzz/files.c', 
   )
 endforeach
 
+if vips.found() and with_ffmpeg
+  foreach name : [
+    'av_buffer_create', 'av_buffer_pool_get', 'av_buffer_pool_init2', 'av_buffer_ref', 'av_calloc', 'av_frame_alloc',
+    'av_malloc', 'av_malloc_array', 'av_mallocz', 'av_packet_alloc', 'av_strdup', 'av_strndup',
+    'avcodec_alloc_context3', 'avformat_alloc_context', 'avformat_new_stream', 'avio_alloc_context', 'swr_alloc',
+    'av_dict_copy', 'av_dict_set', 'av_dict_set_int', 'av_frame_copy_props', 'av_frame_get_buffer', 'av_new_packet',
+    'av_packet_ref', 'av_read_frame', 'av_write_trailer', 'avcodec_open2', 'avcodec_parameters_copy',
+    'avcodec_parameters_from_context', 'avcodec_parameters_to_context', 'avcodec_receive_frame',
+    'avcodec_receive_packet', 'avcodec_send_frame', 'avcodec_send_packet', 'avformat_find_stream_info',
+    'avformat_write_header',
+  ]
+    diverted += '-Wl,--wrap=' + name
+  endforeach
+  test(
+    'media-failures',
+    executable(
+      'test_media_failures',
+      ['test_media_failures.c', 'inject.c', 'inject_ffmpeg.c'],
+      dependencies: [test_support, media_internal_dep, pixfuse_internal_dep],
+      link_args: diverted,
+    ),
+    env: test_environment,
+    timeout: 1800,
+  )
+endif
+
 soak = executable('soak', 'soak.c', dependencies: [pixfuse_dep, dependency('threads')])
 soak_counts = {'cpu': ['7500', '20000'], 'emulate': ['320', '4000', '1']}
 if get_option('b_sanitize') != 'none'
