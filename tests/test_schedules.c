@@ -14,12 +14,14 @@ typedef struct trial {
 /* Rows of the second size are aligned for any load. */
 static const int sizes[][2] = {{203, 71}, {272, 40}, {1, 1}, {3, 50}, {9, 2}};
 
-static pxf_context *cpu;
+static pxf_context *cpu, *checking;
 
-static void skip_on_the_cpu(void)
+/* The emulator checks every access. */
+static pxf_context *device_of(void **state)
 {
     if (strcmp(test_device(), "cpu") == 0)
         skip();
+    return test_emulated() ? checking : *state;
 }
 
 static void expect_same(pxf_context *device, const char *chain, const picture *input, bool exact)
@@ -46,7 +48,6 @@ static picture input_for(pxf_format format, const int size[2])
 
 static void expect_all(pxf_context *device, const trial *trials, int count, bool exact)
 {
-    skip_on_the_cpu();
     for (const trial *t = trials; t < trials + count; t++)
         for (int i = 0; i < COUNT(sizes); i++) {
             picture input = input_for(t->format, sizes[i]);
@@ -69,7 +70,7 @@ static void moves_are_exact(void **state)
         {"pad(x=37, y=9, color=77)", PXF_FORMAT_RGB48},
         {"pad(x=16, y=5, border=clamp)", PXF_FORMAT_GRAY},
     };
-    expect_all(*state, trials, COUNT(trials), true);
+    expect_all(device_of(state), trials, COUNT(trials), true);
 }
 
 static void moves_fuse_with_their_neighbours(void **state)
@@ -81,7 +82,14 @@ static void moves_fuse_with_their_neighbours(void **state)
         {"noise(9) | pad(x=5, y=3, border=clamp)", PXF_FORMAT_GRAY},
         {"noise(9) | pad(x=21, y=3) | box(2)", PXF_FORMAT_GRAY},
     };
-    expect_all(*state, trials, COUNT(trials), false);
+    expect_all(device_of(state), trials, COUNT(trials), false);
+}
+
+static void a_repeated_edge_keeps_its_place(void **state)
+{
+    static const trial trials[] = {{"noise(30) | format(rgb24)", PXF_FORMAT_NV12},
+                                   {"noise(30) | format(rgb24) | resize(50, 20)", PXF_FORMAT_YUV420P}};
+    expect_all(device_of(state), trials, COUNT(trials), false);
 }
 
 static void selections_are_exact(void **state)
@@ -92,7 +100,7 @@ static void selections_are_exact(void **state)
         {"median(1)", PXF_FORMAT_RGB24},    {"median(4)", PXF_FORMAT_GRAY10},
         {"median(17)", PXF_FORMAT_GRAYF32},
     };
-    expect_all(*state, trials, COUNT(trials), true);
+    expect_all(device_of(state), trials, COUNT(trials), true);
 }
 
 static void selections_see_premultiplied_colour(void **state)
@@ -102,19 +110,19 @@ static void selections_see_premultiplied_colour(void **state)
         {"median(1) | format(yuv420p, siting=topleft)", PXF_FORMAT_RGBA},
         {"median(2)", PXF_FORMAT_YA16},
     };
-    expect_all(*state, trials, COUNT(trials), false);
+    expect_all(device_of(state), trials, COUNT(trials), false);
 }
 
 static void nan_has_its_place_in_the_order(void **state)
 {
     static const char *const chains[] = {"erode(3)", "dilate(3)", "median(17)"};
-    skip_on_the_cpu();
+    pxf_context *device = device_of(state);
     picture input = input_for(PXF_FORMAT_GRAYF32, sizes[0]);
     for (int i = 0; i < 60; i++)
         picture_set(&input, 0, i * 37 % sizes[0][0], i,
                     (double[]){NAN, -NAN, INFINITY, -INFINITY, -1}[i % 5]);
     for (int i = 0; i < COUNT(chains); i++)
-        expect_same(*state, chains[i], &input, true);
+        expect_same(device, chains[i], &input, true);
     picture_free(&input);
 }
 
@@ -127,7 +135,7 @@ static void wide_windows_and_enlargements_agree(void **state)
         {"resize(500, 97, method=bicubic)", PXF_FORMAT_RGB24},
         {"resize(273, 150)", PXF_FORMAT_NV12},
     };
-    expect_all(*state, trials, COUNT(trials), false);
+    expect_all(device_of(state), trials, COUNT(trials), false);
 }
 
 /* The least of the cards that CUDA 13 supports has 64 KiB of shared memory and 1,024 threads to a
@@ -139,8 +147,7 @@ static void a_small_card_gives_the_same(void **state)
         {"resize(410, 300)", PXF_FORMAT_RGBA}, {"median(17)", PXF_FORMAT_GRAYF32},
         {"nlmeans", PXF_FORMAT_GRAY},
     };
-    skip_on_the_cpu();
-    pxf_context *context = *state;
+    pxf_context *context = device_of(state);
     pxf_card *card = &context->device->cuda->card, real = *card;
     card->shared_per_block = card->shared_per_multiprocessor = 64 << 10;
     card->threads_per_multiprocessor = 1024;
@@ -153,15 +160,18 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(moves_are_exact),
         cmocka_unit_test(moves_fuse_with_their_neighbours),
+        cmocka_unit_test(a_repeated_edge_keeps_its_place),
         cmocka_unit_test(selections_are_exact),
         cmocka_unit_test(selections_see_premultiplied_colour),
         cmocka_unit_test(nan_has_its_place_in_the_order),
         cmocka_unit_test(wide_windows_and_enlargements_agree),
         cmocka_unit_test(a_small_card_gives_the_same),
     };
-    if (pxf_context_create(&(pxf_context_options){.device = "cpu"}, &cpu) != PXF_OK)
+    if (pxf_context_create(&(pxf_context_options){.device = "cpu"}, &cpu) != PXF_OK ||
+        pxf_context_create(&(pxf_context_options){.device = "emulate", .check = true}, &checking) != PXF_OK)
         return 1;
     int failures = RUN_ON_DEVICES(tests, argc, argv);
+    pxf_context_destroy(checking);
     pxf_context_destroy(cpu);
     return failures;
 }

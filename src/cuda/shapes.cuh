@@ -25,12 +25,12 @@ struct Known : pxf_pixel {
     static constexpr int channels = C, colors = COLORS, radius = RADIUS;
 };
 
+// Outside the image, it is the pixel that a load repeats there.
 template <int C, int COLORS, int RADIUS, class A>
 PXF_FN Known<C, COLORS, RADIUS> pixel_at(A at, int i, int j, Setting setting)
 {
     const Size size = setting.size;
-    const int x = at.x - A::LEFT + i,
-              y = A::ROWS == MIRRORED ? row_index(at, j, size.height) : at.y - A::TOP + j;
+    const int x = pxf_clamp_index(at.x - A::LEFT + i, size.width), y = row_index(at, j, size.height);
     return {{{}, {}, C, COLORS, RADIUS, x, y, size.width, size.height, setting.frame, setting.table}};
 }
 

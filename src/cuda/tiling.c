@@ -127,13 +127,7 @@ bool pxf_moves_blocks(const pxf_part *part, const pxf_stage *stage, pxf_move *mo
         stage->border == PXF_BORDER_MIRROR)
         return false;
     const pxf_stage *input = input_of(part, stage, 0);
-    unsigned shapes = shapes_behind(part, stage);
-    if (shapes & ~PLAIN || !pxf_move_of(stage, input->width, input->height, move))
-        return false;
-    /* A block that repeats the edge would tell a formula the wrong place. */
-    const pxf_box in = move->inside;
-    return stage->border == PXF_BORDER_FILL || !(shapes & BIT(POINT)) ||
-           (in.x == 0 && in.y == 0 && in.width == stage->width && in.height == stage->height);
+    return !(shapes_behind(part, stage) & ~PLAIN) && pxf_move_of(stage, input->width, input->height, move);
 }
 
 bool pxf_resamples_runs(const pxf_part *part, const pxf_stage *stage)
