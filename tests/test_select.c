@@ -104,7 +104,8 @@ static void every_format(void **state)
 static void every_radius(void **state)
 {
     static const int radii[] = {0, 3, 8, 127, 1, 2, 4, 5, 6, 7, 15, 16, 17, 40};
-    static const pxf_format formats[] = {PXF_FORMAT_GRAY, PXF_FORMAT_RGB48, PXF_FORMAT_GRAYF32};
+    static const pxf_format formats[] = {PXF_FORMAT_GRAY, PXF_FORMAT_RGB48, PXF_FORMAT_GRAYF32,
+                                         PXF_FORMAT_GRAY10, PXF_FORMAT_RGB24};
     for (int i = 0; i < (test_emulated() ? 4 : COUNT(radii)); i++)
         for (int f = 0; f < (test_emulated() ? 1 : COUNT(formats)); f++) {
             expect_chain(*state, "median", radii[i], "", noisy(formats[f], 150, 37));
@@ -120,6 +121,81 @@ static void into_another_format(void **state)
     expect_chain(*state, "median", 1, " | format(rgbpf32)", noisy(PXF_FORMAT_RGB24, 150, 35));
     expect_chain(*state, "dilate", 2, " | format(bgr24)", noisy(PXF_FORMAT_RGB24, 150, 35));
     expect_chain(*state, "erode", 10, " | format(gray16)", noisy(PXF_FORMAT_GRAY, 150, 35));
+}
+
+/* The premultiplied samples of a picture, as floats that are taken as they are. */
+static picture premultiplied(const picture *image)
+{
+    const int last = image->channels - 1;
+    picture made = picture_create(&(pxf_image_desc){
+        .format = PXF_FORMAT_RGBAF32, .width = image->desc.width, .height = image->desc.height});
+    for (int y = 0; y < image->desc.height; y++)
+        for (int x = 0; x < image->desc.width; x++)
+            for (int c = 0; c <= last; c++) {
+                const double alpha = picture_get(image, last, x, y) / picture_white(image);
+                picture_set(&made, c, x, y,
+                            c == last ? alpha : picture_get(image, c, x, y) / picture_white(image) * alpha);
+            }
+    return made;
+}
+
+static double chosen_at(const picture *image, int c, int x, int y, const char *filter, int radius)
+{
+    const int side = 2 * radius + 1;
+    double window[19 * 19];
+    for (int k = 0; k < side * side; k++)
+        window[k] = picture_get(image, c, mirrored(x + k % side - radius, image->desc.width),
+                                mirrored(y + k / side - radius, image->desc.height));
+    return reference(filter, window, side * side);
+}
+
+static void expect_weighted(const picture *result, const picture *image, const char *filter, int radius)
+{
+    const int last = image->channels - 1, width = image->desc.width;
+    picture weighted = premultiplied(image);
+    for (int i = 0; i < width * image->desc.height; i += 1 + 2 * radius * radius)
+        for (int c = 0, x = i % width, y = i / width; c <= last; c++) {
+            const double alpha = chosen_at(&weighted, last, x, y, filter, radius);
+            const double color = chosen_at(&weighted, c, x, y, filter, radius);
+            const double wanted = picture_white(result) * (c == last ? alpha : alpha > 0 ? color / alpha : 0);
+            if (!(fabs(picture_get(result, c, x, y) - wanted) <= 0.51 * picture_tolerance(result)))
+                fail_msg("%s(%d) of %s, %d wide: channel %d at (%d, %d) is %g, not %g", filter, radius,
+                         image->format->name, width, c, x, y, picture_get(result, c, x, y), wanted);
+        }
+    picture_free(&weighted);
+}
+
+/* Opaque at the top, so that some tiles are, and then transparent and partly so. */
+static void colours_are_chosen_premultiplied(void **state)
+{
+    static const pxf_format formats[] = {PXF_FORMAT_RGBA, PXF_FORMAT_BGRA,   PXF_FORMAT_YA8,
+                                         PXF_FORMAT_YA16, PXF_FORMAT_RGBA64, PXF_FORMAT_RGBAF32};
+    static const int widths[] = {1, 7, 33, 130, 530};
+    uint64_t seed = 1;
+    for (int f = 0; f < (test_emulated() ? 1 : COUNT(formats)); f++)
+        for (int k = 0; k < (test_emulated() ? 2 : 2 * COUNT(kinds)); k++) {
+            const char *filter =
+                k < COUNT(kinds) && strcmp(kinds[k].filter, "box") != 0 ? kinds[k].filter : "median";
+            const int radius = k < COUNT(kinds) - 1 ? kinds[k].radius : k - 3;
+            picture image = picture_random(&(pxf_image_desc){.format = formats[f],
+                                                             .width = widths[(f + k) % COUNT(widths)],
+                                                             .height = 100},
+                                           25, k);
+            for (int y = 0; y < 100; y++)
+                for (int x = 0; x < image.desc.width; x++)
+                    picture_set(&image, image.channels - 1, x, y,
+                                picture_white(&image) * (y < 75   ? 1
+                                                         : y < 83 ? 0
+                                                                  : random_below(&seed, 256) / 255.0));
+            for (int widened = 0; widened <= (image.channels == 4 && k < 3); widened++) {
+                char text[64];
+                snprintf(text, sizeof text, "%s(%d)%s", filter, radius, widened ? " | format(rgbaf32)" : "");
+                picture result = picture_run(*state, text, &image, 1);
+                expect_weighted(&result, &image, filter, radius);
+                picture_free(&result);
+            }
+            picture_free(&image);
+        }
 }
 
 static void nan_stays_local(void **state)
@@ -143,7 +219,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_size),      cmocka_unit_test(every_format),
         cmocka_unit_test(every_radius),    cmocka_unit_test(into_another_format),
-        cmocka_unit_test(nan_stays_local),
+        cmocka_unit_test(nan_stays_local), cmocka_unit_test(colours_are_chosen_premultiplied),
     };
     return RUN_ON_DEVICES(tests, argc, argv);
 }

@@ -3,11 +3,15 @@
 #pragma once
 
 #include "cpu/alone.h"
+#include "cpu/straight.h"
 #include "cpu/window.h"
 #include "filters/select.h"
 #include "plan/runs.h"
 
 /* There is one of each for every instruction set. */
+#define pxf_keys_choose PXF_ISA(pxf_keys_choose)
+#define pxf_keys_narrow PXF_ISA(pxf_keys_narrow)
+#define pxf_keys_wide_medians PXF_ISA(pxf_keys_wide_medians)
 #define pxf_keys_cut PXF_ISA(pxf_keys_cut)
 #define pxf_keys_tile PXF_ISA(pxf_keys_tile)
 #define pxf_keys_read PXF_ISA(pxf_keys_read)
@@ -22,10 +26,23 @@ typedef struct pxf_key_job {
     const pxf_pass *pass;
     const pxf_binding *buffers;
     pxf_run run;
-    int radius, key_bytes, pixel_bytes;
+    int radius, key_bytes, pixel_bytes; /* a pixel of keys */
+    bool straight;                      /* keys are premultiplied, and memory is not: see straight.h */
+    pxf_straight_lanes lanes;
     int tile_width, tile_height;
     size_t stride; /* bytes for a row of a tile with its margins */
 } pxf_key_job;
+
+/* Sets the run, and the kind of key that suits it. */
+void pxf_keys_choose(pxf_key_job *job, pxf_run run);
+/* Changes a task's copy of the job to plain bytes, if all that the tile reads is opaque. */
+void pxf_keys_narrow(pxf_key_job *job, const pxf_box *tile);
+
+/* For pxf_cpu_share(), with so many operations on each key. A tap is one on a float. */
+static inline double pxf_keys_work(const pxf_key_job *job, int operations)
+{
+    return (double)job->pass->stage.width * job->pass->stage.height * job->pixel_bytes / 4 * (operations + 8);
+}
 
 /* Sets the tiles' size, to about that given, and the stride. Returns how many there are. */
 int64_t pxf_keys_cut(pxf_key_job *job, int width, int height);
@@ -44,5 +61,6 @@ void pxf_keys_mirror(const pxf_key_job *job, const pxf_box *tile, char *keys);
 /* Writes the tile's columns of the image's row y. Spoils `keys`. */
 void pxf_keys_write(const pxf_key_job *job, const pxf_box *tile, int y, char *keys);
 
-/* Runs a job of medians; in cpu/median.c. */
+/* These run a job of medians: up to SELECT_MAX_NETWORK, and beyond it. */
 pxf_status pxf_keys_medians(pxf_cpu *cpu, pxf_key_job *job);
+pxf_status pxf_keys_wide_medians(pxf_cpu *cpu, pxf_key_job *job);

@@ -23,6 +23,7 @@ isa_sources = files(
   'linear.c',
   'look_up.c',
   'median.c',
+  'median_wide.c',
   'pack.c',
   'patch.c',
   'reduce.c',

@@ -1,16 +1,37 @@
-/* The SELECT and RUNNING shapes on the CPU. Medians are in cpu/median.c; extremes and means are here.
+/* The SELECT and RUNNING shapes on the CPU. Medians are in median*.c; extremes and means are here.
  *
  * Rows are made in blocks no taller than the window. Down a column, each window is then a tail of the rows
- * above and a head of the rows below; along a row, windows come by doubling. Nothing is ever taken back out
- * of a sum, so a NaN reaches only the windows that hold it. */
+ * above and a head of the rows below; along a row, windows come by doubling or trebling. Nothing is ever
+ * taken back out of a sum, so a NaN reaches only the windows that hold it. */
 #include "cpu/keys.h"
 
-PXF_DEFINE_JOIN(least_8, uint8_t, PXF_MIN(x, y))
-PXF_DEFINE_JOIN(least_16, uint16_t, PXF_MIN(x, y))
-PXF_DEFINE_JOIN(least_32, uint32_t, PXF_MIN(x, y))
-PXF_DEFINE_JOIN(greatest_8, uint8_t, PXF_MAX(x, y))
-PXF_DEFINE_JOIN(greatest_16, uint16_t, PXF_MAX(x, y))
-PXF_DEFINE_JOIN(greatest_32, uint32_t, PXF_MAX(x, y))
+/* The extreme of each element of `from` and those `second` and `third` bytes on. `to` may be `from`. */
+typedef void join_three(void *to, const char *from, size_t second, size_t third, size_t bytes);
+
+typedef struct joins {
+    pxf_join *two;
+    join_three *three; /* only where joining a key twice does no harm */
+} joins;
+
+#define DEFINE_EXTREME(name, type, EXTREME)                                                                  \
+    PXF_DEFINE_JOIN(name##_of_two, type, EXTREME(x, y))                                                      \
+    static void name##_of_three(void *to, const char *from, size_t second, size_t third, size_t bytes)       \
+    {                                                                                                        \
+        PXF_EACH_OF_ROW(i, type, bytes)                                                                      \
+        {                                                                                                    \
+            const type x = ((const type *)from)[i], y = ((const type *)(from + second))[i];                  \
+            const type z = ((const type *)(from + third))[i], two = EXTREME(x, y);                           \
+            ((type *)to)[i] = EXTREME(two, z);                                                               \
+        }                                                                                                    \
+    }                                                                                                        \
+    static const joins name = {name##_of_two, name##_of_three};
+
+DEFINE_EXTREME(least_8, uint8_t, PXF_MIN)
+DEFINE_EXTREME(least_16, uint16_t, PXF_MIN)
+DEFINE_EXTREME(least_32, uint32_t, PXF_MIN)
+DEFINE_EXTREME(greatest_8, uint8_t, PXF_MAX)
+DEFINE_EXTREME(greatest_16, uint16_t, PXF_MAX)
+DEFINE_EXTREME(greatest_32, uint32_t, PXF_MAX)
 PXF_DEFINE_JOIN(sum_floats, float, x + y)
 
 enum { SPARE_ROWS = 4, BUNCH = 128 };
@@ -18,7 +39,7 @@ enum { SPARE_ROWS = 4, BUNCH = 128 };
 /* A mean has one channel at a time, as floats, in place of a run of keys. */
 typedef struct window_job {
     pxf_key_job keys;
-    pxf_join *join;
+    joins join;
     int mean_channel; /* or -1 */
     int block;        /* rows */
 } window_job;
@@ -65,10 +86,10 @@ static void join_rows(const window_job *job, const pxf_box *inside, int first, i
         read_repeated(job, inside, y, first, last, bunch);
         for (int k = 1; k < BUNCH && y + k < end; k++) {
             read_repeated(job, inside, y + k, first, last, row);
-            job->join(bunch, bunch, row, bytes);
+            job->join.two(bunch, bunch, row, bytes);
         }
         if (y > from)
-            job->join(to, to, bunch, bytes);
+            job->join.two(to, to, bunch, bytes);
     }
 }
 
@@ -87,63 +108,100 @@ static void write_row(const window_job *job, const pxf_box *tile, int y, char *f
                       tile->width, &(const float *){sums});
 }
 
-static void make_block(const window_job *job, const pxf_box *tile, int top, int rows, char *scratch)
+/* Joins each window along `row`, which is spoilt. Returns where the result is. */
+static char *join_along(const window_job *job, char *row, char *spare, char *result, int width)
+{
+    const int side = 2 * job->keys.radius + 1;
+    const size_t step = job->keys.pixel_bytes;
+    if (!job->join.three) {
+        pxf_join_windows(job->join.two, result, row, spare, width * step, step, side);
+        return result;
+    }
+    for (int span = 1; span < side; span *= 3) {
+        const int last = PXF_MIN(2 * span, side - span);
+        job->join.three(row, row, PXF_MIN(span, last) * step, last * step,
+                        (width + side - span - last) * step);
+    }
+    return row;
+}
+
+/* The rows from `top - radius` on go in `tails`, and each is joined to those below it. A block as tall as the
+ * window leaves the next one's rows there, which are then `kept`. */
+static void make_block(const window_job *job, const pxf_box *tile, int top, int rows, bool kept,
+                       char *scratch)
 {
     const int radius = job->keys.radius;
     const pxf_box inside = pxf_keys_inside(&job->keys, tile);
     const size_t stride = job->keys.stride, step = job->keys.pixel_bytes, bytes = inside.width * step;
-    char *row = scratch, *head = row + stride, *spare = head + stride, *result = spare + stride;
-    char *tail = scratch + (SPARE_ROWS + rows - 1) * stride;
+    char *row = scratch, *joined = row + stride, *spare = joined + stride, *result = spare + stride;
+    char *tails = scratch + SPARE_ROWS * stride, *columns = row + (inside.x - tile->x + radius) * step;
 
-    join_rows(job, &inside, top + rows - 1 - radius, top + radius, tail, row, spare);
-    for (int i = rows - 2; i >= 0; i--, tail -= stride) {
-        read_row(job, &inside, top + i - radius, row);
-        job->join(tail - stride, tail, row, bytes);
+    const int count = kept ? job->block : rows;
+    char *last = tails + (count - 1) * stride;
+    if (kept)
+        read_row(job, &inside, top + radius, last);
+    else
+        join_rows(job, &inside, top + rows - 1 - radius, top + radius, last, row, spare);
+    for (int i = count - 2; i >= 0; i--) {
+        char *tail = tails + i * stride;
+        if (!kept)
+            read_row(job, &inside, top + i - radius, tail);
+        job->join.two(i ? tail : columns, tail, tail + stride, bytes);
     }
-    char *columns = row + (inside.x - tile->x + radius) * step;
-    for (int i = 0; i < rows; i++, tail += stride) {
-        if (i > 0)
-            read_row(job, &inside, top + radius + i, i == 1 ? head : row);
-        if (i > 1)
-            job->join(head, head, row, bytes);
-        if (i > 0)
-            job->join(columns, tail, head, bytes);
-        else
-            memcpy(columns, tail, bytes);
+    if (count == 1)
+        memcpy(columns, tails, bytes);
+    const char *head = NULL;
+    for (int i = 0; i < rows; i++) {
+        if (i > 0) {
+            char *newest = tails + (i - 1) * stride;
+            read_row(job, &inside, top + radius + i, newest);
+            if (head)
+                job->join.two(joined, head, newest, bytes);
+            head = head ? joined : newest;
+            job->join.two(columns, tails + i * stride, head, bytes);
+        }
         pxf_keys_mirror(&job->keys, tile, row);
-        pxf_join_windows(job->join, result, row, spare, tile->width * step, step, 2 * radius + 1);
-        write_row(job, tile, top + i, result);
+        write_row(job, tile, top + i, join_along(job, row, spare, result, tile->width));
     }
+}
+
+static joins joins_for(const window_job *job)
+{
+    static const joins *const extremes[][3] = {{&least_8, &least_16, &least_32},
+                                               {&greatest_8, &greatest_16, &greatest_32}};
+    if (job->mean_channel >= 0)
+        return (joins){sum_floats, NULL};
+    return *extremes[job->keys.pass->stage.constants[0] == SELECT_GREATEST][job->keys.key_bytes / 2];
 }
 
 static void window_task(void *data, int64_t index, void *scratch)
 {
-    const window_job *job = data;
-    const pxf_box tile = pxf_keys_tile(&job->keys, index);
-    for (int y = 0; y < tile.height; y += job->block)
-        make_block(job, &tile, tile.y + y, PXF_MIN(job->block, tile.height - y), scratch);
+    window_job job = *(const window_job *)data;
+    const pxf_box tile = pxf_keys_tile(&job.keys, index);
+    pxf_keys_narrow(&job.keys, &tile);
+    job.join = joins_for(&job);
+    for (int y = 0; y < tile.height; y += job.block)
+        make_block(&job, &tile, tile.y + y, PXF_MIN(job.block, tile.height - y),
+                   y > 0 && job.block == 2 * job.keys.radius + 1, scratch);
 }
 
 static pxf_status run_windows(pxf_cpu *cpu, window_job job)
 {
     /* Taller blocks read each row fewer times, but take more memory and make fewer tasks. */
+    enum { TALLEST_WHOLE = 63 };
     const int side = 2 * job.keys.radius + 1, width = PXF_MAX(4096 / job.keys.pixel_bytes, 8 * side);
-    job.block = PXF_MIN(side, PXF_MIN(PXF_MAX(side / 4, 32), 256));
-    int64_t tiles = pxf_keys_cut(&job.keys, width, PXF_ROUND_UP(32, job.block));
-    size_t rows = SPARE_ROWS + PXF_MIN(job.block, job.keys.tile_height);
-    return pxf_cpu_parallel(cpu, tiles, rows * job.keys.stride, window_task, &job);
+    job.block = side <= TALLEST_WHOLE ? side : PXF_MIN(PXF_MAX(side / 4, TALLEST_WHOLE), 256);
+    const int height = PXF_ROUND_UP(side <= TALLEST_WHOLE ? PXF_MAX(48, 2 * side) : 1, job.block);
+    const int64_t tiles = pxf_keys_cut(&job.keys, width, height);
+    const size_t rows = SPARE_ROWS + PXF_MIN(job.block, job.keys.tile_height);
+    return pxf_cpu_share(cpu, pxf_keys_work(&job.keys, 8), tiles, rows * job.keys.stride, window_task, &job);
 }
 
 static pxf_status run_extremes(pxf_cpu *cpu, pxf_key_job keys)
 {
-    static pxf_join *const joins[][3] = {{least_8, least_16, least_32},
-                                         {greatest_8, greatest_16, greatest_32}};
     const pxf_stage *stage = &keys.pass->stage;
     keys.radius = PXF_MIN(keys.radius, PXF_MAX(stage->width, stage->height)); /* more reaches no new sample */
-    return run_windows(cpu,
-                       (window_job){.keys = keys,
-                                    .join = joins[stage->constants[0] == SELECT_GREATEST][keys.key_bytes / 2],
-                                    .mean_channel = -1});
+    return run_windows(cpu, (window_job){.keys = keys, .mean_channel = -1});
 }
 
 static pxf_status run_select(pxf_cpu *cpu, const pxf_pass *pass, void *prepared PXF_UNUSED,
@@ -152,11 +210,10 @@ static pxf_status run_select(pxf_cpu *cpu, const pxf_pass *pass, void *prepared 
     pxf_key_job job = {.cpu = cpu, .pass = pass, .buffers = work->buffers, .radius = pass->stage.radius};
     pxf_run runs[PXF_MAX_CHANNELS];
     for (int i = 0, count = pxf_pass_runs(pass, runs); i < count; i++) {
-        job.run = runs[i];
-        job.key_bytes = pxf_sample_bytes(runs[i].in->sample);
-        job.pixel_bytes = job.key_bytes * runs[i].in->step;
-        PXF_TRY(pass->stage.constants[0] == SELECT_MEDIAN ? pxf_keys_medians(cpu, &job)
-                                                          : run_extremes(cpu, job));
+        pxf_keys_choose(&job, runs[i]);
+        PXF_TRY(pass->stage.constants[0] != SELECT_MEDIAN ? run_extremes(cpu, job)
+                : job.radius <= SELECT_MAX_NETWORK        ? pxf_keys_medians(cpu, &job)
+                                                          : pxf_keys_wide_medians(cpu, &job));
     }
     return PXF_OK;
 }
@@ -171,7 +228,7 @@ static pxf_status run_running(pxf_cpu *cpu, const pxf_pass *pass, void *prepared
                                 .radius = pass->stage.radius,
                                 .pixel_bytes = sizeof(float)};
     for (int c = 0; c < pass->stage.outputs; c++)
-        PXF_TRY(run_windows(cpu, (window_job){.keys = floats, .join = sum_floats, .mean_channel = c}));
+        PXF_TRY(run_windows(cpu, (window_job){.keys = floats, .mean_channel = c}));
     return PXF_OK;
 }
 

@@ -27,6 +27,21 @@ static bool add_fused(pxf_graph *graph, pxf_frame *frame, int operation, int rad
     return true;
 }
 
+/* Whether the frame is still as it lies in memory: interleaved, and ending in straight alpha. */
+static bool is_straight_in_memory(const pxf_graph *graph, const pxf_frame *frame)
+{
+    if (graph->status != PXF_OK || !frame->space.alpha || frame->space.premultiplied)
+        return false;
+    const int count = pxf_space_colors(&frame->space) + 1;
+    const pxf_stage *load = pxf_graph_stage(graph, frame->values[0]);
+    bool whole = load->shape == PXF_SHAPE_LOAD && load->outputs == count && load->channel[0].step == count &&
+                 load->channel[count - 1].offset == count - 1;
+    for (int c = 0; c < count && whole; c++)
+        whole = frame->values[c] == PXF_VALUE(PXF_STAGE_OF(frame->values[0]), c) &&
+                load->channel[c].bias == 0 && load->channel[c].shift == 0;
+    return whole;
+}
+
 static void add_window(pxf_graph *graph, pxf_frame *frame, int operation, int radius)
 {
     if (radius == 0 || (graph->fuses_selections && add_fused(graph, frame, operation, radius)))
@@ -34,7 +49,12 @@ static void add_window(pxf_graph *graph, pxf_frame *frame, int operation, int ra
     bool running = operation != SELECT_MEDIAN && (graph->fuses_selections || radius > SELECT_MAX_EXTREME);
     pxf_stage stage = {
         .shape = running ? PXF_SHAPE_RUNNING : PXF_SHAPE_SELECT, .radius = radius, .constants = {operation}};
-    pxf_frame_filter(graph, frame, 1, &stage);
+    if (!graph->fuses_selections && operation != SELECT_MEAN && is_straight_in_memory(graph, frame)) {
+        stage.constants[1] = SELECT_STRAIGHT;
+        pxf_frame_each_grid(graph, frame, 1, true, pxf_visit_stage, &stage);
+    } else {
+        pxf_frame_filter(graph, frame, 1, &stage);
+    }
 }
 
 void pxf_frame_running_mean(pxf_graph *graph, pxf_frame *frame, int radius)

@@ -13,6 +13,9 @@ PXF_FILTER(dilate, PXF_PLANES, "The greatest value of a window: grows what is br
 /* constants[0] of a SELECT or RUNNING stage. SELECT has the median, and extremes within SELECT_MAX_EXTREME;
  * RUNNING has the extremes and the mean beyond that. */
 enum { SELECT_MEDIAN, SELECT_LEAST, SELECT_GREATEST, SELECT_MEAN };
+/* constants[1], for a device that does not fuse selections: the inputs are whole pixels in memory, with
+ * straight alpha. The schedule premultiplies them, and undoes that in the outputs. */
+enum { SELECT_STRAIGHT = 1 };
 enum { SELECT_MAX_NETWORK = 3, SELECT_MAX_EXTREME = 7 };
 
 /* The keys of the floats of `bits` bits in a word, whose sign bits are `signs`, and the reverse. */
