@@ -3,7 +3,6 @@
 #pragma once
 
 #include "cpu/alone.h"
-#include "cpu/straight.h"
 #include "cpu/window.h"
 #include "filters/select.h"
 #include "plan/runs.h"
@@ -12,6 +11,7 @@
 #define pxf_keys_choose PXF_ISA(pxf_keys_choose)
 #define pxf_keys_narrow PXF_ISA(pxf_keys_narrow)
 #define pxf_keys_wide_medians PXF_ISA(pxf_keys_wide_medians)
+#define pxf_keys_recode PXF_ISA(pxf_keys_recode)
 #define pxf_keys_cut PXF_ISA(pxf_keys_cut)
 #define pxf_keys_tile PXF_ISA(pxf_keys_tile)
 #define pxf_keys_read PXF_ISA(pxf_keys_read)
@@ -21,14 +21,27 @@
 #define pxf_keys_write PXF_ISA(pxf_keys_write)
 #define pxf_keys_medians PXF_ISA(pxf_keys_medians)
 
+/* How samples become keys. From PRODUCTS on, they have straight alpha and their keys are premultiplied: those
+ * of four bytes to 16 bits each, and the rest to floats. */
+typedef enum pxf_key_coding {
+    PXF_KEYS_PLAIN,
+    PXF_KEYS_HALVES,
+    PXF_KEYS_FLOATS,
+    PXF_KEYS_PRODUCTS,
+    PXF_KEYS_STRAIGHT_U8,
+    PXF_KEYS_STRAIGHT_U16,
+    PXF_KEYS_STRAIGHT_F32,
+} pxf_key_coding;
+
 typedef struct pxf_key_job {
     const pxf_cpu *cpu;
     const pxf_pass *pass;
     const pxf_binding *buffers;
     pxf_run run;
     int radius, key_bytes, pixel_bytes; /* a pixel of keys */
-    bool straight;                      /* keys are premultiplied, and memory is not: see straight.h */
-    pxf_straight_lanes lanes;
+    pxf_key_coding coding;
+    float scale[PXF_CPU_BLOCK], white[PXF_CPU_BLOCK],
+        max[PXF_CPU_BLOCK]; /* if straight, of each lane's channel */
     int tile_width, tile_height;
     size_t stride; /* bytes for a row of a tile with its margins */
 } pxf_key_job;
@@ -48,6 +61,11 @@ static inline double pxf_keys_work(const pxf_key_job *job, int operations)
 int64_t pxf_keys_cut(pxf_key_job *job, int width, int height);
 pxf_box pxf_keys_tile(const pxf_key_job *job, int64_t index);
 
+/* Turns `bytes` of memory into keys, or the reverse, and prefetches a later row. Is exact in the memory, but
+ * may touch up to two blocks of keys more. */
+void pxf_keys_recode(const pxf_key_job *job, pxf_key_coding coding, char *keys, pxf_binding memory,
+                     long bytes, bool to_keys);
+
 /* Reads the tile's columns of the image's row y, and `radius` more each way. Rows and columns are mirrored.
  */
 void pxf_keys_read(const pxf_key_job *job, const pxf_box *tile, int y, char *keys);
@@ -58,7 +76,7 @@ pxf_box pxf_keys_inside(const pxf_key_job *job, const pxf_box *tile);
 void pxf_keys_read_inside(const pxf_key_job *job, const pxf_box *inside, int y, char *keys);
 void pxf_keys_mirror(const pxf_key_job *job, const pxf_box *tile, char *keys);
 
-/* Writes the tile's columns of the image's row y. Spoils `keys`. */
+/* Writes the tile's columns of the image's row y. */
 void pxf_keys_write(const pxf_key_job *job, const pxf_box *tile, int y, char *keys);
 
 /* These run a job of medians: up to SELECT_MAX_NETWORK, and beyond it. */

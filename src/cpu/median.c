@@ -78,6 +78,8 @@ static void network_task(void *data, int64_t index, void *scratch)
 pxf_status pxf_keys_medians(pxf_cpu *cpu, pxf_key_job *job)
 {
     const int side = 2 * job->radius + 1, rows = side * (side + 1) + 4, cached_bytes = 40 << 10;
-    const int64_t tiles = pxf_keys_cut(job, cached_bytes / rows / job->pixel_bytes, 64);
+    const int64_t tiles = pxf_keys_cut(
+        job, PXF_MAX(cached_bytes / rows, job->key_bytes > 1 && side == 3 ? 32768 : 0) / job->pixel_bytes,
+        64);
     return pxf_cpu_share(cpu, pxf_keys_work(job, side * side), tiles, rows * job->stride, network_task, job);
 }

@@ -26,6 +26,7 @@ isa_sources = files(
   'median_wide.c',
   'pack.c',
   'patch.c',
+  'recode.c',
   'reduce.c',
   'resample.c',
   'select.c',

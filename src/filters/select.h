@@ -18,16 +18,19 @@ enum { SELECT_MEDIAN, SELECT_LEAST, SELECT_GREATEST, SELECT_MEAN };
 enum { SELECT_STRAIGHT = 1 };
 enum { SELECT_MAX_NETWORK = 3, SELECT_MAX_EXTREME = 7 };
 
-/* The keys of the floats of `bits` bits in a word, whose sign bits are `signs`, and the reverse. */
+/* The keys of the floats of `bits` bits in a word, whose sign bits are `signs`, and the reverse. The macro
+ * takes vectors too. */
+#define SELECT_RECODED(word, negative, signs, bits)                                                          \
+    ((word) ^ (((negative) - ((negative) >> ((bits) - 1))) | (signs)))
 PXF_FN unsigned select_float_key(unsigned raw, unsigned signs, int bits)
 {
     unsigned negative = raw & signs;
-    return raw ^ ((negative - (negative >> (bits - 1))) | signs);
+    return SELECT_RECODED(raw, negative, signs, bits);
 }
 PXF_FN unsigned select_float_raw(unsigned key, unsigned signs, int bits)
 {
     unsigned negative = ~key & signs;
-    return key ^ ((negative - (negative >> (bits - 1))) | signs);
+    return SELECT_RECODED(key, negative, signs, bits);
 }
 
 /* ---- Medians of small windows ----
