@@ -6,6 +6,7 @@ void pxf_keys_choose(pxf_key_job *job, pxf_run run)
 {
     const pxf_channel *in = run.in;
     job->run = run;
+    job->rows_ahead = 2;
     job->coding = in->max ? PXF_KEYS_PLAIN : in->sample == PXF_SAMPLE_F16 ? PXF_KEYS_HALVES : PXF_KEYS_FLOATS;
     job->key_bytes = pxf_sample_bytes(in->sample);
     if (job->pass->stage.constants[1] == SELECT_STRAIGHT) {
@@ -48,6 +49,12 @@ static pxf_binding row_of(const pxf_key_job *job, const pxf_channel *channel, in
     const ptrdiff_t sample = (ptrdiff_t)x * channel->step + channel->offset;
     return (pxf_binding){buffer->data + y * buffer->pitch + sample * pxf_sample_bytes(channel->sample),
                          buffer->pitch};
+}
+
+uintptr_t pxf_keys_place(const pxf_key_job *job, bool output, int x, int y)
+{
+    const pxf_binding top = row_of(job, output ? &job->pass->out[job->run.channel[0]] : job->run.in, x, 0);
+    return (uintptr_t)top.data + (uintptr_t)(y * top.pitch);
 }
 
 pxf_box pxf_keys_inside(const pxf_key_job *job, const pxf_box *tile)

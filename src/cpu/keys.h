@@ -12,6 +12,7 @@
 #define pxf_keys_narrow PXF_ISA(pxf_keys_narrow)
 #define pxf_keys_wide_medians PXF_ISA(pxf_keys_wide_medians)
 #define pxf_keys_recode PXF_ISA(pxf_keys_recode)
+#define pxf_keys_place PXF_ISA(pxf_keys_place)
 #define pxf_keys_cut PXF_ISA(pxf_keys_cut)
 #define pxf_keys_tile PXF_ISA(pxf_keys_tile)
 #define pxf_keys_read PXF_ISA(pxf_keys_read)
@@ -42,6 +43,7 @@ typedef struct pxf_key_job {
     pxf_key_coding coding;
     float scale[PXF_CPU_BLOCK], white[PXF_CPU_BLOCK],
         max[PXF_CPU_BLOCK]; /* if straight, of each lane's channel */
+    int rows_ahead;         /* of the row that is read or written, to prefetch */
     int tile_width, tile_height;
     size_t stride; /* bytes for a row of a tile with its margins */
 } pxf_key_job;
@@ -60,6 +62,9 @@ static inline double pxf_keys_work(const pxf_key_job *job, int operations)
 /* Sets the tiles' size, to about that given, and the stride. Returns how many there are. */
 int64_t pxf_keys_cut(pxf_key_job *job, int width, int height);
 pxf_box pxf_keys_tile(const pxf_key_job *job, int64_t index);
+
+/* The address of a pixel of the input, or of an output that is direct. It need not exist. */
+uintptr_t pxf_keys_place(const pxf_key_job *job, bool output, int x, int y);
 
 /* Turns `bytes` of memory into keys, or the reverse, and prefetches a later row. Is exact in the memory, but
  * may touch up to two blocks of keys more. */

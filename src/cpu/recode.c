@@ -100,9 +100,8 @@ PXF_FN void write_vector(pxf_key_coding coding, const char *keys, char *to, cons
 PXF_FN void recode_row(const pxf_key_job *job, char *keys, pxf_binding memory, long bytes, bool to_keys,
                        pxf_key_coding coding)
 {
-    enum { ROWS_AHEAD = 2 };
     const int grown = growth(coding), size = PXF_VECTOR_BYTES / (coding == PXF_KEYS_PRODUCTS ? 1 : grown);
-    const uintptr_t later = (uintptr_t)memory.data + ROWS_AHEAD * memory.pitch;
+    const uintptr_t later = (uintptr_t)memory.data + job->rows_ahead * memory.pitch;
     const lanes l = {pxf_vload(job->scale), pxf_vload(job->white), pxf_vload(job->max),
                      PXF_IOTA | (job->run.in->step - 1)};
     if (bytes >= size && to_keys) {
