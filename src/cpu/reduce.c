@@ -21,13 +21,15 @@ typedef struct reduce_job {
     pxf_binning binning;
     uint64_t *counts;
     const float *table;
+    pxf_byte_table bytes; /* the same from code to code, if both are planes of bytes */
 } reduce_job;
 
 /* The bands depend on the image alone, and so then do sums over them. */
 static pxf_status run_bands(pxf_cpu *cpu, reduce_job *job, size_t scratch_bytes, pxf_cpu_task *task)
 {
     const pxf_channel *channel = &job->views->channel;
-    int64_t worth = PXF_DIVIDE_UP((int64_t)channel->width * channel->height, LEAST_SAMPLES);
+    int64_t worth = PXF_DIVIDE_UP((int64_t)channel->width * channel->height,
+                                  PXF_MAX(LEAST_SAMPLES, 4 * job->binning.bins));
     job->cpu = cpu;
     job->bands = (int)PXF_MIN(worth, PXF_MIN(channel->height, MOST_BANDS));
     return pxf_cpu_parallel(cpu, job->bands, scratch_bytes, task, job);
@@ -44,6 +46,12 @@ static bool next_piece(const reduce_job *job, int64_t band, pxf_box *piece)
         piece->x = 0, piece->y++;
     piece->width = PXF_MIN(PIECE, channel->width - piece->x);
     return piece->y < (band + 1) * channel->height / job->bands;
+}
+
+static char *pixels_of(const pxf_measured *view, const pxf_box *piece)
+{
+    const ptrdiff_t sample = (ptrdiff_t)piece->x * view->channel.step + view->channel.offset;
+    return view->at.data + piece->y * view->at.pitch + sample * pxf_sample_bytes(view->channel.sample);
 }
 
 static void read_codes(const reduce_job *job, int view, const pxf_box *piece, float *codes)
@@ -131,9 +139,42 @@ static size_t counts_bytes(const reduce_job *job)
     return sizeof(uint32_t) * copies_of(job) * (job->binning.bins + 1);
 }
 
+static void add_count(const reduce_job *job, long bin, uint64_t count)
+{
+    if (count)
+        atomic_fetch_add_explicit((_Atomic uint64_t *)&job->counts[bin], count, memory_order_relaxed);
+}
+
+/* Bytes are counted as they are, and their 256 counts then put in bins. */
+static void count_bytes(const reduce_job *job, int64_t band)
+{
+    const pxf_measured *view = job->views;
+    const long step = view->channel.step;
+    uint32_t counts[COPIES][256 + 16] = {{0}};
+    for (pxf_box piece = {0}; next_piece(job, band, &piece);) {
+        const uint8_t *from = (const uint8_t *)pixels_of(view, &piece),
+                      *end = from + piece.width / COPIES * COPIES * step;
+        for (; from < end; from += COPIES * step)
+            PXF_EACH_BELOW (copy, COPIES)
+                counts[copy][from[copy * step]]++;
+        for (int x = 0; x < piece.width % COPIES; x++)
+            counts[0][from[x * step]]++;
+    }
+    for (int code = 0; code < 256; code++) {
+        uint64_t sum = 0;
+        for (int copy = 0; copy < COPIES; copy++)
+            sum += counts[copy][code];
+        add_count(job, pxf_bin_of(job->binning, (float)code), sum);
+    }
+}
+
 static void histogram_task(void *data, int64_t band, void *scratch)
 {
     const reduce_job *job = data;
+    if (job->views->channel.sample == PXF_SAMPLE_U8) {
+        count_bytes(job, band);
+        return;
+    }
     const long copies = copies_of(job);
     uint32_t *counts = (uint32_t *)memset(scratch, 0, counts_bytes(job)) + copies; /* NaN's come before */
     _Alignas(64) float codes[PIECE];
@@ -149,8 +190,7 @@ static void histogram_task(void *data, int64_t band, void *scratch)
         uint64_t sum = 0;
         for (long copy = 0; copy < copies; copy++)
             sum += counts[bin * copies + copy];
-        if (sum)
-            atomic_fetch_add_explicit((_Atomic uint64_t *)&job->counts[bin], sum, memory_order_relaxed);
+        add_count(job, bin, sum);
     }
 }
 
@@ -163,6 +203,7 @@ pxf_status PXF_LOOP(histogram)(pxf_cpu *cpu, const pxf_tally *tally)
 
 /* ---- equalize ---- */
 
+/* A level that no sample has gets 0. */
 static void make_table(equalize_params params, const uint64_t *counts, float *table)
 {
     uint64_t total = 0, darkest = 0, reached = 0;
@@ -172,7 +213,9 @@ static void make_table(equalize_params params, const uint64_t *counts, float *ta
     }
     for (int level = 0; level < (int)params.levels; level++) {
         reached += counts[level];
-        table[level] = equalize_level(params, level, (double)reached, (double)darkest, (double)total);
+        table[level] = counts[level]
+                           ? equalize_level(params, level, (double)reached, (double)darkest, (double)total)
+                           : 0;
     }
 }
 
@@ -194,6 +237,32 @@ static void map_task(void *data, int64_t band, void *scratch PXF_UNUSED)
     }
 }
 
+static void look_up_task(void *data, int64_t band, void *scratch PXF_UNUSED)
+{
+    const reduce_job *job = data;
+    const pxf_channel *channel = &job->views->channel;
+    pxf_box row = {.y = (int)(band * channel->height / job->bands)};
+    for (; row.y < (band + 1) * channel->height / job->bands; row.y++)
+        PXF_LOOP(look_up)
+        (pixels_of(&job->views[1], &row), pixels_of(job->views, &row), &job->bytes, channel->width);
+}
+
+static bool make_byte_table(reduce_job *job)
+{
+    pxf_channel out = job->views[1].channel;
+    if (out.sample != PXF_SAMPLE_U8 || out.step != 1 || job->views->channel.sample != PXF_SAMPLE_U8 ||
+        job->views->channel.step != 1)
+        return false;
+    float values[256];
+    for (int code = 0; code < 256; code++)
+        values[code] = job->table[pxf_bin_of(job->binning, (float)code)];
+    out.buffer = 0;
+    job->bytes.looked_up = UINT32_MAX;
+    pxf_cpu_write_row(job->cpu, &out, 1, &(pxf_binding){(char *)job->bytes.of, 0}, 0, 0, 256,
+                      &(const float *){values});
+    return true;
+}
+
 static pxf_status run(pxf_cpu *cpu, const pxf_pass *pass, void *prepared PXF_UNUSED, const pxf_work *work)
 {
     equalize_params params;
@@ -212,7 +281,7 @@ static pxf_status run(pxf_cpu *cpu, const pxf_pass *pass, void *prepared PXF_UNU
     pxf_status status = run_bands(cpu, &job, counts_bytes(&job), histogram_task);
     if (status == PXF_OK) {
         make_table(params, job.counts, table);
-        status = run_bands(cpu, &job, 0, map_task);
+        status = run_bands(cpu, &job, 0, make_byte_table(&job) ? look_up_task : map_task);
     }
     pxf_pool_give(pool, &scratch);
     return status;
