@@ -19,7 +19,7 @@ typedef struct pxf_codec {
 
     /* What an AFFINE stage leaves when it is folded in. Floats are packed as they are unless `scaled`. If
      * `mixed`, packing gives each of the first three slots its bias plus matrix[slot][j] times row j; and
-     * unpacking makes one row, of slot[0].bias plus matrix[0][j] times the code in slot j. */
+     * unpacking makes one row or three: row r is slot[r].bias plus matrix[r][j] times the code in slot j. */
     bool scaled, mixed;
     float matrix[PXF_MIXED_SLOTS][PXF_MIXED_SLOTS];
 

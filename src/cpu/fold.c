@@ -106,8 +106,19 @@ static bool mix_slots(pxf_node *node, const terms *sums, int slots, const pxf_pa
     return node->inputs == PXF_MIXED_SLOTS && node->codec.count == node->codec.step;
 }
 
+/* Whether an AFFINE stage is made for a DOWNSAMPLE anyway. */
+static bool is_downsampled(const pxf_stage *affine, const pxf_part *part)
+{
+    for (const pxf_stage *stage = affine; stage < part->stages + part->stage_count; stage++)
+        if (stage->shape == PXF_SHAPE_DOWNSAMPLE && producer(part, stage->in[0]) == affine)
+            return true;
+    return false;
+}
+
 bool pxf_fold_store(pxf_node *store, const pxf_part *part)
 {
+    if (is_downsampled(producer(part, store->in[0]), part))
+        return false;
     pxf_node node = *store;
     pxf_codec *codec = &node.codec;
     terms sums[PXF_MAX_CHANNELS] = {0};
@@ -140,23 +151,108 @@ bool pxf_fold_store(pxf_node *store, const pxf_part *part)
 
 bool pxf_fold_load(pxf_node *affine, const pxf_part *part)
 {
-    const terms sum = terms_of(affine->stage, 0);
-    const pxf_stage *load = sum.count ? producer(part, sum.value[0]) : NULL;
-    if (affine->outputs != 1 || !load || load->shape != PXF_SHAPE_LOAD || !load->channel[0].max ||
-        load->channel[0].step < PXF_MIXED_SLOTS)
+    const pxf_stage *load = affine->inputs ? producer(part, affine->in[0]) : NULL;
+    if ((affine->outputs != 1 && affine->outputs != PXF_MIXED_SLOTS) || !load ||
+        load->shape != PXF_SHAPE_LOAD || !load->channel[0].max || load->channel[0].step < PXF_MIXED_SLOTS)
         return false;
     pxf_codec codec = pxf_codec_for_unpacking(load->channel, load->outputs);
-    codec.slot[0].bias = sum.bias;
-    for (int k = 0; k < sum.count; k++) {
-        const pxf_channel *channel = &load->channel[PXF_CHANNEL_OF(sum.value[k])];
-        if (producer(part, sum.value[k]) != load || channel->offset >= PXF_MIXED_SLOTS || channel->shift)
-            return false;
-        codec.matrix[0][channel->offset] += sum.weight[k] * channel->scale;
-        codec.slot[0].bias += sum.weight[k] * channel->bias;
+    for (int r = 0; r < affine->outputs; r++) {
+        const terms sum = terms_of(affine->stage, r);
+        codec.slot[r].bias = sum.bias;
+        for (int k = 0; k < sum.count; k++) {
+            const pxf_channel *channel = &load->channel[PXF_CHANNEL_OF(sum.value[k])];
+            if (producer(part, sum.value[k]) != load || channel->offset >= PXF_MIXED_SLOTS || channel->shift)
+                return false;
+            codec.matrix[r][channel->offset] += sum.weight[k] * channel->scale;
+            codec.slot[r].bias += sum.weight[k] * channel->bias;
+        }
     }
     codec.mixed = true;
-    codec.rows = 1;
+    codec.rows = affine->outputs;
     become_load(affine, load, &codec);
+    return true;
+}
+
+/* ---- YUV ---- */
+
+/* NULL unless the value is loaded from bytes. */
+static const pxf_channel *loaded_bytes(const pxf_part *part, pxf_value value)
+{
+    const pxf_stage *load = producer(part, value);
+    const pxf_channel *channel = &load->channel[PXF_CHANNEL_OF(value)];
+    return load->shape == PXF_SHAPE_LOAD && channel->sample == PXF_SAMPLE_U8 ? channel : NULL;
+}
+
+/* Sets what a node needs to run an AFFINE stage from memory, if it can. */
+static bool read_yuv(pxf_node *node, const pxf_stage *affine, const pxf_part *part)
+{
+    if (affine->shape != PXF_SHAPE_AFFINE || affine->inputs != 3 || affine->outputs != 3)
+        return false;
+    const pxf_stage *up = producer(part, affine->in[1]);
+    if (up->shape != PXF_SHAPE_UPSAMPLE || up->sub_x != 2 || producer(part, affine->in[2]) != up)
+        return false;
+    const pxf_channel *in[] = {loaded_bytes(part, affine->in[0]),
+                               loaded_bytes(part, up->in[PXF_CHANNEL_OF(affine->in[1])]),
+                               loaded_bytes(part, up->in[PXF_CHANNEL_OF(affine->in[2])])};
+    if (!in[0] || !in[1] || !in[2] || in[0]->step != 1)
+        return false;
+    const bool interleaved =
+        in[1]->step == 2 && in[1]->buffer == in[2]->buffer && in[1]->offset != in[2]->offset;
+    if (!interleaved && (in[1]->step != 1 || in[2]->step != 1))
+        return false;
+    node->yuv = (pxf_yuv){.buffers = {in[0]->buffer, in[1]->buffer, in[2]->buffer},
+                          .interleaved = interleaved,
+                          .site = up->site_x};
+    for (int r = 0; r < 3; r++) {
+        node->yuv.matrix[r][3] = affine->params[5 * r + 4];
+        for (int j = 0; j < 3; j++) {
+            const float weight = affine->mask >> (4 * r + j) & 1 ? affine->params[5 * r + j] : 0;
+            node->yuv.matrix[r][j && interleaved ? 1 + in[j]->offset : j] = weight * in[j]->scale;
+            node->yuv.matrix[r][3] += weight * in[j]->bias;
+        }
+    }
+    node->upsample = up;
+    node->chroma_width = in[1]->width;
+    node->chroma_height = in[1]->height;
+    node->inputs = 0;
+    return true;
+}
+
+bool pxf_fold_yuv(pxf_node *affine, const pxf_part *part)
+{
+    const bool folds = read_yuv(affine, affine->stage, part);
+    affine->kind = folds ? PXF_NODE_YUV : affine->kind;
+    return folds;
+}
+
+bool pxf_fold_yuv_store(pxf_node *store, const pxf_part *part)
+{
+    const float most_weight = 1000; /* keeps the codes within what pxf_store_bytes() takes */
+    const pxf_stage *affine = producer(part, store->in[0]);
+    pxf_node node = *store;
+    if (node.codec.sample != PXF_SAMPLE_U8 || node.inputs != node.codec.step || node.inputs < 3 ||
+        !read_yuv(&node, affine, part))
+        return false;
+    node.yuv.bytes = node.codec.step;
+    for (int i = 0; i < store->inputs; i++) {
+        const pxf_stage *source = producer(part, store->in[i]);
+        const int offset = store->stage->channel[i].offset;
+        const struct pxf_codec_slot *slot = &node.codec.slot[offset];
+        node.yuv.source[offset] = i;
+        if (i < 3 ? source != affine || PXF_CHANNEL_OF(store->in[i]) != i
+                  : source->shape != PXF_SHAPE_AFFINE || source->inputs)
+            return false;
+        if (i == 3)
+            node.yuv.fourth = pxf_clamp(
+                terms_of(source, PXF_CHANNEL_OF(store->in[i])).bias * slot->scale + slot->bias, 0, 255);
+        for (int j = 0; j < 4 && i < 3; j++) {
+            float *weight = &node.yuv.matrix[i][j];
+            *weight = *weight * slot->scale + (j == 3 ? slot->bias : 0);
+            if (!(pxf_abs(*weight) < most_weight))
+                return false;
+        }
+    }
+    *store = node;
     return true;
 }
 

@@ -42,6 +42,29 @@ typedef struct pxf_gathering {
     char *pixels; /* a row of taps, as they are in memory */
 } pxf_gathering;
 
+/* A matrix on bytes of luma and of chroma that is half as wide. */
+typedef struct pxf_yuv {
+    int buffers[3];
+    bool interleaved; /* chroma is, in the second buffer */
+    float site;
+    float matrix[3][4]; /* on the codes, with chroma's in the order of memory; then the constant */
+
+    /* If not 0, it makes pixels of 3 or 4 bytes: byte s is row source[s] of the matrix, or for 3 the
+     * `fourth`. */
+    int bytes, source[4];
+    float fourth;
+} pxf_yuv;
+
+typedef struct pxf_yuv_row {
+    const char *luma, *chroma[2][2]; /* from column 0: each chroma of the line above, and of that below */
+    float share;                     /* the lower line's */
+    int x, count, chroma_width;      /* x is even */
+    float *rows[3];
+    char *pixels;       /* exact */
+    ptrdiff_t ahead[2]; /* to prefetch, from the luma and the pixels */
+    uint32_t *spare;
+} pxf_yuv_row;
+
 /* What becomes of bytes. Each mask has a byte for each of four places, which repeat along a row. */
 typedef struct pxf_byte_table {
     uint8_t of[256];
@@ -57,6 +80,7 @@ typedef struct pxf_cpu_isa {
     void (*unpack)(const pxf_codec *codec, const char *pixels, float *const *rows, int count,
                    ptrdiff_t ahead);
     void (*pack)(const pxf_codec *codec, char *pixels, const float *const *rows, int count, ptrdiff_t ahead);
+    void (*convert_yuv)(const pxf_yuv *yuv, const pxf_yuv_row *row);
     /* Exact. `count` is a multiple of the masks' period. */
     void (*look_up)(char *to, const char *from, const pxf_byte_table *table, long count);
     /* Exact. Pixel (x, y) is copied from `from + x * across + y * down`. */
@@ -66,8 +90,11 @@ typedef struct pxf_cpu_isa {
     /* out[i] = bias + the sum over k of weights[k] * rows[k][offset + i]. `out` may be one of the rows. */
     void (*sum)(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps,
                 float bias, int count);
-    /* The same without a bias, PXF_CPU_BATCH times: from rows + j to out[j] + out_offset. There are at least
-     * that many taps, and their weights may be known to be `equal`. */
+    /* Row r, at out + r * stride, is matrix[5 r + 4] plus the sum over j of matrix[5 r + j] * in[j]; 3 by 3.
+     */
+    void (*transform)(float *out, ptrdiff_t stride, const float *const *in, const float *matrix, int count);
+    /* The same as `sum` without a bias, PXF_CPU_BATCH times: from rows + j to out[j] + out_offset. There are
+     * at least that many taps, and their weights may be known to be `equal`. */
     void (*sum_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
                       const float *weights, int taps, bool equal, int count);
     /* out[i] = the sum over k of weights[k] * in[i + k]. */
@@ -75,7 +102,9 @@ typedef struct pxf_cpu_isa {
     /* Chroma along a row; `share` is the lower row's. The samples on both sides of the row are read too, and
      * upsampling may write a further block. */
     void (*upsample)(float *out, const float *above, const float *below, float share, float site, int count);
-    void (*downsample)(float *out, const float *in, float site, int count);
+    /* Of the sum of up to three rows, as `sum` takes them. */
+    void (*downsample)(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps,
+                       float site, int count);
     /* Reorders weights[i * most + k] in place, a vector of positions at a time; `spare` holds that many. */
     void (*arrange)(pxf_taps *taps, float *spare);
     /* Positions from `first`, a multiple of PXF_CPU_BLOCK. in[c] is at that one's start, and channel c goes

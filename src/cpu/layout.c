@@ -64,7 +64,9 @@ static pxf_extent columns_read(const pxf_node *node, pxf_extent *made)
             return *made;
         made->low &= -2;
         return pxf_clip(made->low / 2 - (node->stage->site_x != 0), made->high / 2 + 1, node->in_width);
-    case PXF_NODE_DOWNSAMPLE_X:
+    case PXF_NODE_DOWNSAMPLE:
+        if (node->stage->sub_x == 1)
+            return *made;
         return pxf_clip(2 * made->low - (node->stage->site_x == 0), 2 * made->high, node->in_width);
     default:
         return *made;
@@ -81,6 +83,8 @@ void pxf_tiling_extents(const pxf_tiling *tiling, int axis, pxf_extent wanted, p
             int sub = axis ? node->sub_y : node->sub_x;
             extents[n] = (pxf_extent){wanted.low / sub, PXF_DIVIDE_UP(wanted.high, sub)};
         }
+        if (node->kind == PXF_NODE_YUV && !axis)
+            extents[n].low &= -2;
         if (node->tapped)
             extents[n] = (pxf_extent){0, axis ? 1 : PXF_GATHER_SAMPLES};
         if (node->tapped || node->kind == PXF_NODE_GATHER || !node->inputs)
@@ -106,8 +110,8 @@ static int window_rows(const pxf_node *node)
     }
     case PXF_NODE_UPSAMPLE:
         return node->stage->sub_y;
-    case PXF_NODE_DOWNSAMPLE_Y:
-        return 2 + (node->stage->site_y == 0);
+    case PXF_NODE_DOWNSAMPLE:
+        return node->stage->sub_y == 1 ? 1 : 2 + (node->stage->site_y == 0);
     default:
         return 1;
     }
@@ -185,7 +189,7 @@ static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
     if (tiling->pointwise)
         return PXF_ROUND_UP(
             PXF_MAX((int)PXF_MIN(RUN_BYTES / memory_bytes, NEAR_CACHE / column_bytes), LEAST_RUN), TILE_STEP);
-    if (tiling->node_count == 1 && tiling->nodes->kind == PXF_NODE_MOVE && !crosses_rows)
+    if (tiling->node_count == 1 && !crosses_rows)
         return PXF_ROUND_UP(tiling->width, TILE_STEP);
     double width = crosses_rows ? CROSSING_WIDTH : NEAR_CACHE / column_bytes;
     if (width < LEAST_WIDTH && !crosses_rows)
@@ -200,6 +204,8 @@ static double taps_to_a_pixel(const pxf_node *node)
     double rows = window_rows(node);
     if (node->moves)
         return 1;
+    if (node->upsample)
+        return 6;
     if (node->kind == PXF_NODE_GATHER)
         return 32;
     if (node->kind == PXF_NODE_WINDOW)

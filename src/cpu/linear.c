@@ -64,6 +64,23 @@ void PXF_LOOP(sum)(float *out, const float *const *rows, ptrdiff_t offset, const
     }
 }
 
+void PXF_LOOP(transform)(float *out, ptrdiff_t stride, const float *const *in, const float *matrix, int count)
+{
+    const float *const rows[] = {in[0], in[1], in[2]};
+    pxf_vf weights[15];
+    PXF_EACH_BELOW (k, 15)
+        weights[k] = pxf_vsplat(matrix[k]);
+    for (long i = 0; i < count; i += PXF_LANES) {
+        const pxf_vf values[] = {pxf_vload(rows[0] + i), pxf_vload(rows[1] + i), pxf_vload(rows[2] + i)};
+        PXF_EACH_BELOW (r, 3) {
+            pxf_vf sum = weights[5 * r + 4];
+            PXF_EACH_BELOW (j, 3)
+                sum = pxf_vfma(weights[5 * r + j], values[j], sum);
+            pxf_vstore(out + r * stride + i, sum);
+        }
+    }
+}
+
 /* ---- Several sums of rows at once: each row is loaded once for all ---- */
 
 enum { BATCH = PXF_CPU_BATCH, BATCH_ABREAST = PXF_LANES == 16 ? 4 : 2 };
@@ -192,16 +209,44 @@ void PXF_LOOP(upsample)(float *out, const float *above, const float *below, floa
         upsample_sited(out, above, below, share, 0.5f, count);
 }
 
-PXF_FN void downsample_sited(float *out, const float *in, float site, long count)
+PXF_FN pxf_vf sum_at(const float *const *in, const pxf_vf *weights, int taps, long i)
 {
-    PXF_EACH_PIXEL (i, count)
-        out[i] = pxf_chroma_down(in[2 * i - 1], in[2 * i], in[2 * i + 1], site);
+    pxf_vf sum = taps == 1 ? pxf_vload(in[0] + i) : pxf_vload(in[0] + i) * weights[0];
+    PXF_EACH_BELOW (k, taps - 1)
+        sum = pxf_vfma(weights[k + 1], pxf_vload(in[k + 1] + i), sum);
+    return sum;
 }
 
-void PXF_LOOP(downsample)(float *out, const float *in, float site, int count)
+PXF_FN void downsample_sited(float *out, const float *const *rows, ptrdiff_t offset, const float *weights,
+                             int taps, float site, long count)
 {
-    if (site == 0)
-        downsample_sited(out, in, 0, count);
-    else
-        downsample_sited(out, in, 0.5f, count);
+    const float *in[3];
+    pxf_vf weight[3];
+    PXF_EACH_BELOW (k, taps) {
+        in[k] = rows[k] + offset;
+        weight[k] = pxf_vsplat(weights[k]);
+    }
+    const pxf_vf outer = pxf_vsplat(pxf_chroma_down(0, 0, 1, site)),
+                 inner = pxf_vsplat(pxf_chroma_down(0, 1, 0, site));
+    pxf_vf last_odd = sum_at(in, weight, taps, -PXF_LANES);
+    for (long i = 0; i < count; i += PXF_LANES) {
+        const pxf_vf low = sum_at(in, weight, taps, 2 * i),
+                     high = sum_at(in, weight, taps, 2 * i + PXF_LANES);
+        const pxf_vf even = pxf_vpick2(low, high, PXF_IOTA * 2),
+                     odd = pxf_vpick2(low, high, PXF_IOTA * 2 + 1);
+        const pxf_vf before = pxf_vpick2(last_odd, odd, PXF_IOTA + PXF_LANES - 1);
+        pxf_vstore(out + i, site != 0 ? (even + odd) * inner : pxf_vfma(before + odd, outer, even * inner));
+        last_odd = odd;
+    }
+}
+
+void PXF_LOOP(downsample)(float *out, const float *const *rows, ptrdiff_t offset, const float *weights,
+                          int taps, float site, int count)
+{
+    PXF_EACH_BELOW (k, 3) {
+        if (taps == k + 1 && site == 0)
+            downsample_sited(out, rows, offset, weights, k + 1, 0, count);
+        else if (taps == k + 1)
+            downsample_sited(out, rows, offset, weights, k + 1, 0.5f, count);
+    }
 }

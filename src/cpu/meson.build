@@ -31,6 +31,7 @@ isa_sources = files(
   'resample.c',
   'select.c',
   'shuffle.c',
+  'yuv.c',
 )
 
 instruction_sets = {'base': []}

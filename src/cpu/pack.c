@@ -51,8 +51,9 @@ PXF_FN pxf_vf mix(const pxf_vf *weights, const pxf_vf *values, pxf_vf sum, int s
 
 /* ---- Unpacking ---- */
 
+/* `mixed` is how many rows the matrix makes, or 0. */
 PXF_FN void unpack_vector(const factors *f, const char *pixels, float *const *out, long i, pxf_sample sample,
-                          int step, bool mixed)
+                          int step, int mixed)
 {
     const int size = pxf_sample_bytes(sample), bits = 8 * size, to_a_word = 4 / size;
     pxf_vu words[4];
@@ -73,19 +74,22 @@ PXF_FN void unpack_vector(const factors *f, const char *pixels, float *const *ou
     PXF_EACH_BELOW (s, step)
         if (!mixed && (step == 1 || out[s]))
             pxf_vstore(out[s] + i, values[s]);
-    if (mixed)
-        pxf_vstore(out[0] + i, mix(f->matrix[0], codes, f->bias[0], -1));
+    PXF_EACH_BELOW (r, mixed)
+        pxf_vstore(out[r] + i, mix(f->matrix[r], codes, f->bias[r], -1));
 }
 
 PXF_FN void unpack_vectors(const pxf_codec *codec, const char *pixels, float *const *rows, long count,
-                           ptrdiff_t ahead, pxf_sample sample, int step, bool mixed)
+                           ptrdiff_t ahead, pxf_sample sample, int step, int mixed)
 {
     const int bytes = step * pxf_sample_bytes(sample);
     factors f;
     float *out[PXF_MAX_CHANNELS];
     read_factors(&f, codec, sample, step);
     PXF_EACH_BELOW (s, step)
-        out[s] = mixed || step == 1 ? rows[0] : codec->slot[s].row < 0 ? NULL : rows[codec->slot[s].row];
+        out[s] = s < mixed || step == 1   ? rows[s]
+                 : mixed                  ? NULL
+                 : codec->slot[s].row < 0 ? NULL
+                                          : rows[codec->slot[s].row];
     PXF_EACH_VECTOR(i, count, PXF_LANES, prefetch(pixels + i * bytes, ahead, bytes);
                     unpack_vector(&f, pixels + i * bytes, out, i, sample, step, mixed))
 }
@@ -103,10 +107,12 @@ __attribute__((noinline)) static void unpack_short(const pxf_codec *codec, const
 
 #define UNPACK(sample, step)                                                                                 \
     case LAYOUT(PXF_SAMPLE_##sample, step):                                                                  \
-        if (PXF_SAMPLE_##sample < PXF_SAMPLE_F16 && (step) >= PXF_MIXED_SLOTS && codec->mixed)               \
-            unpack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, true);              \
+        if (PXF_SAMPLE_##sample >= PXF_SAMPLE_F16 || (step) < PXF_MIXED_SLOTS || !codec->mixed)              \
+            unpack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, 0);                 \
+        else if (codec->rows == 1)                                                                           \
+            unpack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, 1);                 \
         else                                                                                                 \
-            unpack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, false);             \
+            unpack_vectors(codec, pixels, rows, count, ahead, PXF_SAMPLE_##sample, step, PXF_MIXED_SLOTS);   \
         break;
 
 void PXF_LOOP(unpack)(const pxf_codec *codec, const char *pixels, float *const *rows, int count,
@@ -125,29 +131,6 @@ PXF_FN pxf_vu saturate(pxf_vf code, pxf_vf max)
 {
     return (pxf_vu)pxf_vround(pxf_vmin(pxf_vmax(code, (pxf_vf){0}), max));
 }
-
-#if defined(PXF_X86)
-/* Pixels of three or four bytes. x86 has instructions that saturate as they narrow, and leave the bytes of
- * four pixels channel by channel. */
-PXF_FN void store_bytes(char *pixels, const pxf_vf *codes, int step)
-{
-    pxf_vq whole[4];
-    PXF_EACH_BELOW (s, 4)
-        whole[s] = (pxf_vq)pxf_vround(pxf_vmin(pxf_vsplat(255), codes[s < step ? s : step - 1]));
-    pxf_vq planar = PXF_X86(packus_epi16)(PXF_X86(packs_epi32)(whole[0], whole[1]),
-                                            PXF_X86(packs_epi32)(whole[2], whole[3]));
-    pxf_vi order = {0};
-    PXF_EACH_BELOW (k, 4) {
-        const pxf_vi byte = (PXF_IOTA & 3) * 4 + k;
-        order |= (byte % step * 4 + byte / step) << 8 * k;
-    }
-    pxf_vu words = (pxf_vu)PXF_X86(shuffle_epi8)(planar, (pxf_vq)order);
-    if (step == 3)
-        pxf_store_squeezed(pixels, words);
-    else
-        pxf_vstore(pixels, (pxf_vf)words);
-}
-#endif
 
 PXF_FN void pack_vector(const factors *f, char *pixels, const float *const *in, long i, pxf_sample sample,
                         int step, bool mixed, bool sparse)
@@ -177,13 +160,12 @@ PXF_FN void pack_vector(const factors *f, char *pixels, const float *const *in, 
         return;
     }
 
-#if defined(PXF_X86)
     if (sample == PXF_SAMPLE_U8 && step > 2) {
-        store_bytes(pixels, codes, step);
+        PXF_EACH_BELOW (s, step)
+            codes[s] = pxf_vmin(pxf_vsplat(255), codes[s]);
+        pxf_store_bytes(pixels, codes, step, pxf_byte_order((const int[]){0, 1, 2, 3}, step));
         return;
     }
-#endif
-
     PXF_EACH_BELOW (s, step)
         words[s / to_a_word] |= sample == PXF_SAMPLE_F32
                                     ? (pxf_vu)codes[s]

@@ -62,8 +62,7 @@ static void load(pxf_step *step, int y, float *const *slots)
     float *slot = *slots,
           *out[] = {slot, slot + step->stride, slot + 2 * step->stride, slot + 3 * step->stride};
     const pxf_binding memory = step->memory;
-    step->isa->unpack(&step->node->codec, memory.data + y * memory.pitch, out, step->count,
-                      step->ahead);
+    step->isa->unpack(&step->node->codec, memory.data + y * memory.pitch, out, step->count, step->ahead);
 }
 
 static void store(pxf_step *step, int y, float *const *slots)
@@ -73,8 +72,7 @@ static void store(pxf_step *step, int y, float *const *slots)
     const pxf_binding memory = step->memory;
     fetch_row(step, y, in);
     in[step->inputs] = (const float *)step->tiling->zeros;
-    step->isa->pack(&step->node->codec, memory.data + y * memory.pitch, in, step->count,
-                    step->ahead);
+    step->isa->pack(&step->node->codec, memory.data + y * memory.pitch, in, step->count, step->ahead);
 }
 
 /* ---- Pixel by pixel ---- */
@@ -84,6 +82,10 @@ static void affine(pxf_step *step, int y, float *const *slots)
     const pxf_stage *stage = step->node->stage;
     const float *in[PXF_NODE_INPUTS];
     fetch_row(step, y, in);
+    if (step->inputs == 3 && step->node->used == 7 && stage->mask == 0x777) {
+        step->isa->transform(*slots, step->stride, in, stage->params, step->count);
+        return;
+    }
     for (int c = 0; c < stage->outputs; c++) {
         const float *rows[PXF_MAX_CHANNELS];
         float weights[PXF_MAX_CHANNELS];
@@ -176,17 +178,6 @@ static void resample_x(pxf_step *step, int y, float *const *slots)
     step->isa->resample(*slots, step->stride, in, step->inputs, &step->node->taps, step->x, step->count);
 }
 
-static void downsample_x(pxf_step *step, int y, float *const *slots)
-{
-    const int x = 2 * step->x;
-    const float *in[PXF_NODE_INPUTS];
-    fetch_row(step, y, in);
-    for (int c = 0; c < step->inputs; c++) {
-        add_border(in[c], x, x - 1, x + 2 * step->count, step->node->in_width, PXF_BORDER_CLAMP);
-        step->isa->downsample(*slots + c * step->stride, in[c], step->node->stage->site_x, step->count);
-    }
-}
-
 /* ---- Down columns ---- */
 
 /* Sums rows from `first` on, which may be outside the input. */
@@ -242,14 +233,56 @@ static void resample_y(pxf_step *step, int y, float *const *slots)
         sum_singly(step, *slots, rows, weights);
 }
 
-static void downsample_y(pxf_step *step, int y, float *const *slots)
+/* ---- Chroma ---- */
+
+static void downsample(pxf_step *step, int y, float *const *out)
 {
-    const float site = step->node->stage->site_y;
-    const float weights[] = {pxf_chroma_down(1, 0, 0, site), pxf_chroma_down(0, 1, 0, site),
-                             pxf_chroma_down(0, 0, 1, site)};
-    const int skipped = weights[0] == 0;
-    sum_rows(step, *slots, pxf_node_rows(step->node, PXF_NODE_DOWNSAMPLE_Y, y), 2 * y - 1 + skipped,
-             weights + skipped, 3 - skipped, PXF_BORDER_CLAMP);
+    const pxf_stage *stage = step->node->stage;
+    const pxf_extent rows = pxf_node_rows(step->node, PXF_NODE_DOWNSAMPLE, y);
+    const float site = stage->site_y, all[] = {pxf_chroma_down(1, 0, 0, site), pxf_chroma_down(0, 1, 0, site),
+                                               pxf_chroma_down(0, 0, 1, site)};
+    const int taps = stage->sub_y == 1 ? 1 : 3 - (all[0] == 0), first = stage->sub_y * (y + 1) - taps,
+              x = 2 * step->x;
+    if (stage->sub_x == 1) {
+        sum_rows(step, *out, rows, first, all + 3 - taps, taps, PXF_BORDER_CLAMP);
+        return;
+    }
+    float *const *slots[PXF_NODE_INPUTS];
+    fetch_inputs(step, rows, slots);
+    for (int c = 0; c < step->inputs; c++) {
+        const float *const *in = with_border(step, slots[c], rows, first, taps, PXF_BORDER_CLAMP);
+        for (int k = 0; k < taps; k++)
+            add_border(in[k] + step->offset[c], x, x - 1, x + 2 * step->count, step->node->in_width,
+                       PXF_BORDER_CLAMP);
+        step->isa->downsample(*out + c * step->stride, in, step->offset[c], all + 3 - taps, taps,
+                              stage->site_x, step->count);
+    }
+}
+
+/* Makes rows or, for a STORE, pixels. */
+static void convert_yuv(pxf_step *step, int y, float *const *slots)
+{
+    const pxf_node *node = step->node;
+    const pxf_binding luma = step->buffers[node->yuv.buffers[0]];
+    int line = y;
+    pxf_yuv_row row = {.luma = luma.data + y * luma.pitch,
+                       .share =
+                           node->upsample->sub_y > 1 ? pxf_chroma_up(y, node->upsample->site_y, &line) : 0,
+                       .x = step->x,
+                       .count = step->count,
+                       .chroma_width = node->chroma_width,
+                       .pixels = slots ? NULL : step->memory.data + y * step->memory.pitch,
+                       .ahead = {2 * luma.pitch, step->ahead},
+                       .spare = (uint32_t *)step->spare};
+    for (int k = 0; k < 4; k++) {
+        const pxf_binding chroma = step->buffers[node->yuv.buffers[1 + k % 2]];
+        row.chroma[k / 2][k % 2] = chroma.data +
+                                   pxf_clamp_index(line + k / 2, node->chroma_height) * chroma.pitch +
+                                   (node->yuv.interleaved ? k % 2 : 0);
+    }
+    for (int c = 0; c < 3 && slots; c++)
+        row.rows[c] = *slots + c * step->stride;
+    step->isa->convert_yuv(&node->yuv, &row);
 }
 
 static void upsample(pxf_step *step, int y, float *const *out)
@@ -389,9 +422,10 @@ pxf_make_rows *pxf_step_maker(const pxf_node *node)
         [PXF_NODE_RESAMPLE_X] = resample_x,
         [PXF_NODE_RESAMPLE_Y] = resample_y,
         [PXF_NODE_UPSAMPLE] = upsample,
-        [PXF_NODE_DOWNSAMPLE_X] = downsample_x,
-        [PXF_NODE_DOWNSAMPLE_Y] = downsample_y,
+        [PXF_NODE_DOWNSAMPLE] = downsample,
     };
+    if (node->upsample)
+        return convert_yuv;
     return node->kind == PXF_NODE_GATHER && node->moves ? gather_moved : makers[node->kind];
 }
 // NOLINTEND(clang-analyzer-core.N*,clang-analyzer-core.CallAndMessage)

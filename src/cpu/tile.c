@@ -58,8 +58,8 @@ static int first_column(const pxf_step *step)
     switch (node->kind) {
     case PXF_NODE_UPSAMPLE:
         return step->x / node->stage->sub_x;
-    case PXF_NODE_DOWNSAMPLE_X:
-        return 2 * step->x;
+    case PXF_NODE_DOWNSAMPLE:
+        return step->x * node->stage->sub_x;
     case PXF_NODE_RESAMPLE_X:
         return node->taps.starts[step->x];
     default:
@@ -77,7 +77,8 @@ static void link_inputs(pxf_step *step, pxf_step *steps)
     }
 }
 
-static void start_step(const pxf_tiling *tiling, int n, pxf_extent columns, const pxf_binding *buffers, int frame, char *scratch)
+static void start_step(const pxf_tiling *tiling, int n, pxf_extent columns, const pxf_binding *buffers,
+                       int frame, char *scratch)
 {
     const pxf_node *node = &tiling->nodes[n];
     float **slots = (float **)(scratch + node->pointers_at);

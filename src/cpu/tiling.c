@@ -69,22 +69,6 @@ static pxf_status append(const builder *b, const pxf_node *node)
     return complete(b, added);
 }
 
-/* Down columns first, which leaves the fewest samples to move along rows. */
-static pxf_status append_downsample(const builder *b, pxf_node node)
-{
-    const pxf_stage *stage = node.stage;
-    if (stage->sub_y > 1) {
-        pxf_node down = node;
-        down.kind = PXF_NODE_DOWNSAMPLE_Y;
-        down.width = node.in_width;
-        PXF_TRY(append(b, &down));
-        node.in_height = node.height;
-        for (int c = 0; c < node.outputs; c++)
-            node.in[c] = PXF_VALUE(b->tiling->node_count - 1, c);
-    }
-    return stage->sub_x > 1 ? append(b, &node) : PXF_OK;
-}
-
 static pxf_node_kind kind_of(const pxf_stage *stage)
 {
     switch (stage->shape) {
@@ -101,7 +85,7 @@ static pxf_node_kind kind_of(const pxf_stage *stage)
     case PXF_SHAPE_UPSAMPLE:
         return PXF_NODE_UPSAMPLE;
     case PXF_SHAPE_DOWNSAMPLE:
-        return PXF_NODE_DOWNSAMPLE_X;
+        return PXF_NODE_DOWNSAMPLE;
     case PXF_SHAPE_SEPARABLE:
         return stage->axis ? PXF_NODE_CONVOLVE_Y : PXF_NODE_CONVOLVE_X;
     case PXF_SHAPE_RESAMPLE:
@@ -129,7 +113,8 @@ static pxf_node node_of(const builder *b, const pxf_stage *stage)
     if (node.kind == PXF_NODE_LOAD) {
         node.codec = pxf_codec_for_unpacking(stage->channel, stage->outputs);
     } else if (node.kind == PXF_NODE_AFFINE) {
-        pxf_fold_load(&node, b->part);
+        if (!pxf_fold_yuv(&node, b->part))
+            pxf_fold_load(&node, b->part);
     } else if (node.kind == PXF_NODE_POINT) {
         pxf_fold_premultiply(&node, b->part);
     } else if (node.kind == PXF_NODE_STORE) {
@@ -137,7 +122,8 @@ static pxf_node node_of(const builder *b, const pxf_stage *stage)
         node.outputs = 0;
         node.sub_x = node.width < b->part->width ? 2 : 1;
         node.sub_y = node.height < b->part->height ? 2 : 1;
-        if (!pxf_fold_move(&node, b->part, b->tiling->isa) && !pxf_fold_unpremultiply(&node, b->part))
+        if (!pxf_fold_move(&node, b->part, b->tiling->isa) && !pxf_fold_unpremultiply(&node, b->part) &&
+            !pxf_fold_yuv_store(&node, b->part))
             pxf_fold_store(&node, b->part);
     }
     return node;
@@ -174,7 +160,7 @@ static pxf_status lower(const builder *b, int index, int *made, bool tapped)
     pxf_node node = node_of(b, &b->part->stages[index]);
     node.tapped = tapped;
     PXF_TRY(node.kind == PXF_NODE_GATHER ? lower_tapped(b, &node) : lower_inputs(b, &node, made, tapped));
-    PXF_TRY(node.kind == PXF_NODE_DOWNSAMPLE_X ? append_downsample(b, node) : append(b, &node));
+    PXF_TRY(append(b, &node));
     made[index] = b->tiling->node_count;
     return PXF_OK;
 }

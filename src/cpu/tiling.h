@@ -2,7 +2,7 @@
  *
  * The part's grid is cut into tiles, and a tile is made a row at a time. Each node keeps, in a ring, the few
  * rows that its readers still need, so nothing is computed twice within a tile and the rows stay in the
- * cache. A node is a stage, one axis of one, or a LOAD or STORE with its neighbour folded in. */
+ * cache. A node is a stage, or a LOAD or STORE with its neighbour folded in. */
 #pragma once
 
 #include "cpu/move.h"
@@ -10,8 +10,9 @@
 typedef enum pxf_node_kind {
     PXF_NODE_LOAD,
     PXF_NODE_STORE,
-    PXF_NODE_MOVE, /* a STORE of pixels that are copied from memory without being unpacked */
+    PXF_NODE_MOVE,    /* a STORE of pixels that are copied from memory without being unpacked */
     PXF_NODE_LOOK_UP, /* likewise, through a table of bytes */
+    PXF_NODE_YUV,     /* an AFFINE stage, with the LOADs and the UPSAMPLE before it */
     PXF_NODE_AFFINE,
     PXF_NODE_POINT,
     PXF_NODE_WINDOW,
@@ -21,8 +22,7 @@ typedef enum pxf_node_kind {
     PXF_NODE_RESAMPLE_X,
     PXF_NODE_RESAMPLE_Y,
     PXF_NODE_UPSAMPLE,
-    PXF_NODE_DOWNSAMPLE_X,
-    PXF_NODE_DOWNSAMPLE_Y,
+    PXF_NODE_DOWNSAMPLE,
 } pxf_node_kind;
 
 enum {
@@ -55,6 +55,9 @@ typedef struct pxf_node {
     pxf_cpu_row *formula;
     pxf_taps taps;
     pxf_byte_table table;
+    pxf_yuv yuv;
+    const pxf_stage *upsample; /* of a YUV node, or of a STORE that has taken one in */
+    int chroma_width, chroma_height;
 
     /* Where its rows are in a worker's scratch. Each has `margin` floats on both sides, for borders. */
     int ring, margin;
@@ -73,8 +76,8 @@ typedef struct pxf_tiling {
     int node_count;
     pxf_node *nodes; /* each after its inputs */
 
-    /* A `pointwise` part has no need of tiles, and goes through memory in order, `tile_width` pixels at a time.
-     * If it is `placeless` too, rows that follow each other without a gap are as good as one. */
+    /* A `pointwise` part has no need of tiles, and goes through memory in order, `tile_width` pixels at a
+     * time. If it is `placeless` too, rows that follow each other without a gap are as good as one. */
     bool pointwise, placeless;
     double work; /* roughly, in taps */
 
@@ -108,7 +111,10 @@ pxf_status pxf_tiling_tabulate(pxf_tiling *tiling, pxf_cpu *cpu, const pxf_part 
 bool pxf_fold_move(pxf_node *store, const pxf_part *part, const pxf_cpu_isa *isa);
 /* A STORE of AFFINE stages. */
 bool pxf_fold_store(pxf_node *store, const pxf_part *part);
-/* An AFFINE stage that makes gray of packed colours becomes their LOAD. */
+/* An AFFINE stage on bytes of YUV becomes a YUV node; and a STORE of packed bytes takes in such a stage. */
+bool pxf_fold_yuv(pxf_node *affine, const pxf_part *part);
+bool pxf_fold_yuv_store(pxf_node *store, const pxf_part *part);
+/* An AFFINE stage that makes one colour or three of packed colours becomes their LOAD. */
 bool pxf_fold_load(pxf_node *affine, const pxf_part *part);
 /* Likewise a POINT stage that premultiplies whole pixels; and a STORE takes in one that undoes it. */
 bool pxf_fold_premultiply(pxf_node *point, const pxf_part *part);
@@ -144,7 +150,7 @@ static inline pxf_extent pxf_node_rows(const pxf_node *node, pxf_node_kind kind,
         return pxf_clip(y - stage->radius, y + node->batch + stage->radius, node->in_height);
     if (kind == PXF_NODE_RESAMPLE_Y)
         return (pxf_extent){node->taps.starts[y], node->taps.starts[y] + node->taps.counts[y]};
-    if (kind == PXF_NODE_DOWNSAMPLE_Y)
+    if (kind == PXF_NODE_DOWNSAMPLE && stage->sub_y > 1)
         return pxf_clip(2 * y - (stage->site_y == 0), 2 * y + 2, node->in_height);
     bool two = kind == PXF_NODE_UPSAMPLE && stage->sub_y > 1 && pxf_chroma_up(y, stage->site_y, &y) != 0;
     return pxf_clip(y, y + 1 + two, node->in_height);

@@ -161,6 +161,49 @@ PXF_FN void pxf_narrow(char *to, int bytes, pxf_vu words)
 
 #endif
 
+/* ---- Pixels of three or four bytes, from a vector of codes for each ---- */
+
+/* What pxf_store_bytes() needs to give byte s of a pixel the code source[s]. */
+PXF_FN pxf_vi pxf_byte_order(const int *source, int bytes)
+{
+    pxf_vi order = {0};
+    PXF_UNROLL
+    for (int k = 0; k < 4; k++) {
+        const pxf_vi byte = (PXF_IOTA & 3) * 4 + k, pixel = bytes == 3 ? byte / 3 : byte / 4;
+        const pxf_vi slot = byte - pixel * bytes;
+        const pxf_vi code = ((slot == 0) & source[0]) | ((slot == 1) & source[1]) |
+                            ((slot == 2) & source[2]) | ((slot == 3) & source[3]);
+        order |= (code * 4 + pixel) << 8 * k;
+    }
+    return order;
+}
+
+/* Rounds and saturates codes that are below 2^22. x86 has instructions that saturate as they narrow, and
+ * leave the bytes of four pixels code by code. */
+PXF_FN void pxf_store_bytes(char *to, const pxf_vf *codes, int bytes, pxf_vi order)
+{
+#if defined(PXF_X86)
+    pxf_vq whole[4];
+    PXF_UNROLL
+    for (int s = 0; s < 4; s++)
+        whole[s] = (pxf_vq)pxf_vround(codes[s < bytes ? s : bytes - 1]);
+    const pxf_vq planar = PXF_X86(packus_epi16)(PXF_X86(packs_epi32)(whole[0], whole[1]),
+                                                PXF_X86(packs_epi32)(whole[2], whole[3]));
+    const pxf_vu words = (pxf_vu)PXF_X86(shuffle_epi8)(planar, (pxf_vq)order);
+    if (bytes == 3)
+        pxf_store_squeezed(to, words);
+    else
+        pxf_vstore(to, (pxf_vf)words);
+#else
+    pxf_vu words = {0};
+    for (int s = 0; s < bytes; s++)
+        words |= (pxf_vu)pxf_vround(
+                     pxf_vmin(pxf_vmax(codes[(order[0] >> 8 * s & 255) / 4], (pxf_vf){0}), pxf_vsplat(255)))
+                 << 8 * s;
+    pxf_narrow(to, bytes, words);
+#endif
+}
+
 /* ---- Pixels of a word and a half: two make three words, which two overlapping vectors cover ---- */
 
 PXF_FN void pxf_load_6(const char *from, pxf_vu *words)
