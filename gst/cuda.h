@@ -1,5 +1,5 @@
 /* GStreamer's CUDA library, opened at run time: it comes with the "bad" plug-ins, which may not be installed,
- * and its headers need the CUDA toolkit's. What is declared here is the same in 1.22 and later. */
+ * and its headers need the CUDA toolkit's. What is declared here is the same in 1.22 and 1.28. */
 #pragma once
 
 #include <gst/gst.h>

@@ -293,6 +293,15 @@ def test_metadata_is_kept_or_stripped(pixfuse, data, extension):
     assert not [key for key in tags(f"bare.{extension}") if key.startswith(("XMP:", "ICC_Profile:", "EXIF:"))]
 
 
+def test_jpeg_xl_warns_of_exif_only_if_it_is_lost(pixfuse):
+    exif = Image.Exif()
+    exif[0x010F] = "A maker"
+    Image.fromarray(picture()).save("in.jpg", exif=exif)
+    warnings = pixfuse("run", "in.jpg", "-o", "between.jxl").stderr
+    pixfuse("run", "between.jxl", "-o", "out.jpg")
+    assert ("EXIF" in warnings) == ("EXIF:Make" not in tags("out.jpg"))
+
+
 def test_png_keeps_its_text_gamma_and_profile(pixfuse, data):
     names = [
         "pngsuite/ct1n0g04.png",

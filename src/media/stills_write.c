@@ -13,6 +13,7 @@
 
 enum kind { PNG, JPEG, WEBP, GIF, TIFF, AVIF, HEIF, JXL, JPEG2000 };
 enum { PROFILES = PXF_EXTRA_EXIF | PXF_EXTRA_XMP | PXF_EXTRA_ICC };
+enum { JXL_PROFILES = VIPS_MAJOR_VERSION > 8 || VIPS_MINOR_VERSION >= 16 ? PROFILES : PXF_EXTRA_ICC };
 
 typedef struct saver {
     const char *extensions, *operation;
@@ -32,7 +33,7 @@ static const saver savers[] = {
               PXF_EXTRA_ALPHA | PXF_EXTRA_XMP | PXF_EXTRA_ICC | PXF_EXTRA_IPTC},
     [AVIF] = {"avif", "heifsave_buffer", 16, 80, 16384, PXF_EXTRA_ALPHA | PROFILES},
     [HEIF] = {"heic heif", "heifsave_buffer", 16, 80, 16384, PXF_EXTRA_ALPHA | PROFILES},
-    [JXL] = {"jxl", "jxlsave_buffer", 16, 92, PXF_MAX_SIDE, PXF_EXTRA_ALPHA | PXF_EXTRA_ICC},
+    [JXL] = {"jxl", "jxlsave_buffer", 16, 92, PXF_MAX_SIDE, PXF_EXTRA_ALPHA | JXL_PROFILES},
     [JPEG2000] = {"jp2", "jp2ksave_buffer", 16, 60, PXF_MAX_SIDE, PXF_EXTRA_ALPHA},
 };
 
