@@ -46,10 +46,8 @@ typedef struct pxf_runner {
 
 pxf_status pxf_runner_find(pxf_context *context, pxf_chain chain, pxf_runner **runner);
 
-/* Starts a request for inputs of these kinds, or for these images. */
+/* Starts a request for inputs of these kinds. */
 pxf_status pxf_request_of_descs(const pxf_image_desc *inputs, int count, pxf_request *request);
-pxf_status pxf_request_of_images(pxf_context *context, const pxf_image *inputs, int count,
-                                 pxf_pixels **pixels, pxf_request *request);
 
 /* The routine for a request, made if need be. Valid until the next call on the runner. */
 pxf_status pxf_routine_get(pxf_context *context, pxf_runner *runner, const pxf_request *request,
@@ -69,12 +67,8 @@ typedef struct pxf_run {
 pxf_status pxf_routine_run(pxf_context *context, pxf_runner *runner, pxf_routine *routine,
                            const pxf_run *run);
 
-/* Makes one frame from images on the device, into `*dst` as pxf_chain_run() describes. */
-pxf_status pxf_runner_frame(pxf_context *context, pxf_runner *runner, pxf_request *request, pxf_held *now,
-                            pxf_image *dst);
-
-/* The same in strips, from images that may be anywhere, for when that has run out of memory. Fails with
- * PXF_ERROR_MEMORY if the chain does not allow it. */
+/* Makes one frame in strips, from images that may be anywhere, when a whole one has run out of memory. Fails
+ * with PXF_ERROR_MEMORY if the chain does not allow it. */
 pxf_status pxf_runner_strips(pxf_context *context, pxf_runner *runner, const pxf_request *request,
                              pxf_pixels *const *inputs, pxf_image *dst);
 

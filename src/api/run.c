@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
-pxf_status pxf_request_of_images(pxf_context *context, const pxf_image *inputs, int count,
-                                 pxf_pixels **pixels, pxf_request *request)
+static pxf_status request_of_images(pxf_context *context, const pxf_image *inputs, int count,
+                                    pxf_pixels **pixels, pxf_request *request)
 {
     PXF_TRY(pxf_request_of_descs(NULL, count, request));
     for (int i = 0; i < count; i++) {
@@ -35,8 +35,9 @@ void pxf_runner_advance(pxf_runner *runner)
     runner->frame = runner->frame < INT_MAX - 2 * PXF_MAX_LATENCY ? runner->frame + 1 : 0;
 }
 
-pxf_status pxf_runner_frame(pxf_context *context, pxf_runner *runner, pxf_request *request, pxf_held *now,
-                            pxf_image *dst)
+/* From images on the device, into `*dst` as pxf_chain_run() describes. */
+static pxf_status make_frame(pxf_context *context, pxf_runner *runner, pxf_request *request, pxf_held *now,
+                             pxf_image *dst)
 {
     pxf_pixels *wanted = NULL, *output;
     pxf_routine *routine;
@@ -90,11 +91,11 @@ static pxf_status run(pxf_context *context, pxf_chain chain, const pxf_image *in
     pxf_request request;
     pxf_held now;
     PXF_TRY(pxf_runner_find(context, chain, &runner));
-    PXF_TRY(pxf_request_of_images(context, inputs, count, pixels, &request));
+    PXF_TRY(request_of_images(context, inputs, count, pixels, &request));
     const uint64_t refusals = context->pool.refusals;
     pxf_status status = hold(context, pixels, count, false, &now);
     if (status == PXF_OK)
-        status = pxf_runner_frame(context, runner, &request, &now, dst);
+        status = make_frame(context, runner, &request, &now, dst);
     pxf_held_release(context, &now);
     if (status != PXF_ERROR_MEMORY || context->pool.refusals == refusals || context->device->host_memory)
         return status;
@@ -127,7 +128,7 @@ static pxf_status push(pxf_context *context, pxf_chain chain, const pxf_image *i
     pxf_pixels *pixels[PXF_MAX_INPUTS];
     pxf_request request;
     PXF_TRY(pxf_runner_find(context, chain, &runner));
-    PXF_TRY(pxf_request_of_images(context, inputs, count, pixels, &request));
+    PXF_TRY(request_of_images(context, inputs, count, pixels, &request));
     if (runner->flushing || frame_is_ready(runner))
         return PXF_AGAIN;
     PXF_TRY(hold(context, pixels, count, true, &runner->held[runner->held_count]));
@@ -194,7 +195,7 @@ static pxf_status pull(pxf_context *context, pxf_chain chain, pxf_image *dst, in
                            .after = neighbours(now, 1, runner->held_count - runner->next - 1)};
     for (int i = 0; i < now->count; i++)
         request.inputs[i] = now->inputs[i]->desc;
-    PXF_TRY(pxf_runner_frame(context, runner, &request, now, dst));
+    PXF_TRY(make_frame(context, runner, &request, now, dst));
     if (stamp)
         *stamp = now->stamp;
     if (++runner->next > runner->latency) {

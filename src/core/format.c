@@ -86,7 +86,8 @@ pxf_status pxf_format_parse(const char *name, pxf_format *format)
                     pxf_nearest_hint(&nearest, hint));
 }
 
-int pxf_format_colors(const pxf_format_info *format)
+/* 1 or 3. */
+static int colors_of(const pxf_format_info *format)
 {
     return format->family == PXF_FAMILY_GRAY ? 1 : 3;
 }
@@ -96,7 +97,7 @@ static bool is_chroma(const pxf_format_info *format, int channel)
     return format->family == PXF_FAMILY_YUV && channel > 0;
 }
 
-void pxf_channel_size(const pxf_image_desc *desc, int channel, int *width, int *height)
+static void channel_size(const pxf_image_desc *desc, int channel, int *width, int *height)
 {
     const pxf_format_info *format = &formats[desc->format];
     bool chroma = is_chroma(format, channel);
@@ -133,7 +134,7 @@ pxf_status pxf_image_layout(const pxf_image_desc *desc, pxf_layout *layout)
     *layout = (pxf_layout){.planes = format->planes};
     for (int c = 0; c < format->channels; c++) {
         int plane = format->channel[c].plane, width;
-        pxf_channel_size(desc, c, &width, &layout->rows[plane]);
+        channel_size(desc, c, &width, &layout->rows[plane]);
         size_t bytes = (size_t)width * format->channel[c].step * pxf_sample_bytes(format->sample);
         layout->row_bytes[plane] = PXF_MAX(layout->row_bytes[plane], bytes);
     }
@@ -164,13 +165,13 @@ pxf_channel pxf_channel_of(const pxf_image_desc *desc, int channel)
                           .step = format->channel[channel].step,
                           .shift = format->shift,
                           .scale = 1};
-    pxf_channel_size(desc, channel, &result.width, &result.height);
+    channel_size(desc, channel, &result.width, &result.height);
     if (format->sample >= PXF_SAMPLE_F16)
         return result;
 
     /* Limited-range codes double with each bit; full-range codes reach the top at every depth. */
     double levels = 1 << (desc->bits ? desc->bits : format->depth);
-    bool limited = pxf_desc_resolve(desc).range == PXF_RANGE_LIMITED && channel < pxf_format_colors(format);
+    bool limited = pxf_desc_resolve(desc).range == PXF_RANGE_LIMITED && channel < colors_of(format);
     result.max = (int)levels - 1;
     result.scale = (float)(limited ? 256 / (255 * levels) : 1 / (levels - 1));
     if (!limited && is_chroma(format, channel))

@@ -31,10 +31,6 @@ static inline float pxf_channel_white(const pxf_channel *channel)
 
 /* The rest take a `desc` that pxf_image_layout() has accepted. */
 pxf_channel pxf_channel_of(const pxf_image_desc *desc, int channel);
-void pxf_channel_size(const pxf_image_desc *desc, int channel, int *width, int *height);
-
-/* The colour channels of a format: 1 or 3. */
-int pxf_format_colors(const pxf_format_info *format);
 
 /* `desc` with the usual guess in place of each AUTO tag. */
 pxf_image_desc pxf_desc_resolve(const pxf_image_desc *desc);

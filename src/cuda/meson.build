@@ -2,6 +2,7 @@ sources += files(
   'alone.c',
   'channel.c',
   'copy.c',
+  'cut.c',
   'denoise.c',
   'device.c',
   'driver.c',
@@ -14,6 +15,7 @@ sources += files(
   'reduce.c',
   'select.c',
   'sources.c',
+  'stages.c',
   'tiling.c',
 )
 embedded += files(

@@ -1,171 +1,20 @@
-/* What a generated pass can hold, and how it is laid over threads and shared memory. */
+/* How a part of a generated pass is laid over threads and shared memory. */
 #include "cuda/tiling.h"
 
-#include "cuda/pass.h"
-#include "filters/filter.h"
-#include "filters/sampling.h"
-
-#define BIT(shape) (1U << PXF_SHAPE_##shape)
-
 enum {
-    PLAIN = BIT(LOAD) | BIT(AFFINE) | BIT(POINT), /* cheap to evaluate at any pixel */
-    FLAT = PLAIN | BIT(UPSAMPLE),
     ALWAYS_TILED_WINDOW = 12, /* the least tile for it fits any card */
     RESERVED_SHARED = 1024,   /* bytes that the driver takes for each thread block */
-    WIDEST_CHAINED_HALO = 8,  /* beyond it, computing the halo costs more than a trip through memory */
     LEAST_WIDTH = 32,
-    LEAST_HEIGHT = 8,
-    TILE_WIDTH = 128,   /* of the output, unless it must be narrower */
-    SKEWED_PITCH = 288, /* of a tile that is resampled along x: enough to halve a whole tile with Lanczos */
+    TILE_WIDTH = 128, /* of the output, unless it must be narrower */
 };
-
-static const pxf_stage *input_of(const pxf_part *part, const pxf_stage *stage, int k)
-{
-    return &part->stages[PXF_STAGE_OF(stage->in[k])];
-}
-
-static bool repeats_input(const pxf_stage *stage, int k)
-{
-    return k > 0 && PXF_STAGE_OF(stage->in[k]) == PXF_STAGE_OF(stage->in[k - 1]);
-}
-
-static unsigned shapes_behind(const pxf_part *part, const pxf_stage *stage)
-{
-    unsigned shapes = 0;
-    for (int k = 0; k < stage->inputs; k++)
-        if (!repeats_input(stage, k))
-            shapes |= 1U << input_of(part, stage, k)->shape | shapes_behind(part, input_of(part, stage, k));
-    return shapes;
-}
-
-int pxf_fixed_taps(const pxf_stage *stage)
-{
-    pxf_axis unlimited = stage->resample;
-    unlimited.in_size = INT32_MAX;
-    int taps = pxf_axis_taps(&unlimited);
-    bool fixed = (!unlimited.boxed && pxf_axis_scale(&unlimited) <= 1) || taps == 1;
-    return fixed && taps <= stage->resample.in_size ? taps : 0;
-}
-
-int pxf_weights_row_bytes(const pxf_stage *stage)
-{
-    return PXF_ROUND_UP(pxf_axis_taps(&stage->resample), 4) * (int)sizeof(float);
-}
-
-static double inputs_per_output(const pxf_axis *axis)
-{
-    return pxf_axis_scale(axis) / (axis->upsampled ? 2 : 1);
-}
-
-/* The most inputs that `count` neighbouring outputs of a RESAMPLE read, with room to start and end on a
- * block. */
-static int64_t resample_extent(const pxf_stage *stage, int count)
-{
-    const pxf_axis *axis = &stage->resample;
-    double scale = inputs_per_output(axis);
-    int64_t extent =
-        PXF_MIN((int64_t)(scale * (count + axis->upsampled)) + pxf_axis_taps(axis) + 2, axis->in_size);
-    return stage->axis ? PXF_ROUND_UP(extent, 8) : PXF_ROUND_UP(extent + 3, 8);
-}
-
-static const char *why_cut_resample(const pxf_stage *stage, const pxf_reach *reach)
-{
-    const pxf_stage *first = reach->producer;
-    if (!(reach->shapes & ~FLAT))
-        return NULL;
-    if (first->shape != PXF_SHAPE_RESAMPLE || first->axis == stage->axis || reach->spatial > 1)
-        return "a resize needs its input in memory";
-    bool fits = stage->axis ? resample_extent(stage, LEAST_HEIGHT) <= 24
-                            : resample_extent(stage, 16 + 4) <= SKEWED_PITCH;
-    if (!fits)
-        return "the resize shrinks too much for shared memory";
-    return NULL;
-}
-
-static const char *why_cut_window(const pxf_stage *stage, const pxf_reach *reach)
-{
-    bool across = stage->shape == PXF_SHAPE_SEPARABLE && stage->axis == 0;
-    bool second_axis = across && reach->producer->shape == PXF_SHAPE_SEPARABLE && reach->producer->axis == 1;
-    if (reach->shapes & BIT(RESAMPLE))
-        return "a window cannot follow a resize in shared memory";
-    if (!(reach->shapes & ~PLAIN) || (second_axis && reach->spatial == 1 && !(reach->shapes & BIT(UPSAMPLE))))
-        return NULL;
-    if (stage->radius + (across ? reach->halo_x : PXF_MAX(reach->halo_x, reach->halo_y)) >
-        WIDEST_CHAINED_HALO)
-        return "the windows together would reach too far for shared memory";
-    return reach->spatial >= 3 + second_axis ? "it holds as many windows as shared memory should" : NULL;
-}
-
-const char *pxf_cuda_why_cut(const pxf_stage *stage, const pxf_reach *reach)
-{
-    if (reach->stages > 16)
-        return "it holds as many stages as one kernel should";
-    switch (stage->shape) {
-    case PXF_SHAPE_UPSAMPLE:
-        return reach->shapes & ~PLAIN ? "chroma is filtered on its own grid before it is upsampled" : NULL;
-    case PXF_SHAPE_DOWNSAMPLE:
-        return reach->shapes & BIT(RESAMPLE) ? "chroma is downsampled after a resize" : NULL;
-    case PXF_SHAPE_GATHER:
-        return reach->shapes & ~FLAT ? "the next stage may read any pixel" : NULL;
-    case PXF_SHAPE_RESAMPLE:
-        return why_cut_resample(stage, reach);
-    case PXF_SHAPE_SEPARABLE:
-    case PXF_SHAPE_WINDOW:
-        return why_cut_window(stage, reach);
-    default: {
-        bool joins = stage->shape == PXF_SHAPE_POINT && stage->inputs > stage->outputs;
-        bool large = reach->spatial > 2 || (reach->shapes & BIT(WINDOW) && reach->halo_x > 4) ||
-                     (reach->spatial && reach->stages > 8);
-        return joins && large ? "two branches would need too much shared memory" : NULL;
-    }
-    }
-}
-
-bool pxf_moves_blocks(const pxf_part *part, const pxf_stage *stage, pxf_move *move)
-{
-    if (stage->shape != PXF_SHAPE_GATHER || stage->constants[0] != PXF_MOVES ||
-        stage->border == PXF_BORDER_MIRROR)
-        return false;
-    const pxf_stage *input = input_of(part, stage, 0);
-    return !(shapes_behind(part, stage) & ~PLAIN) && pxf_move_of(stage, input->width, input->height, move);
-}
-
-bool pxf_resamples_runs(const pxf_part *part, const pxf_stage *stage)
-{
-    return stage->shape == PXF_SHAPE_RESAMPLE && stage->axis == 0 && pxf_fixed_taps(stage) > 2 &&
-           shapes_behind(part, stage) == BIT(LOAD) && pxf_widest_pixel(part, stage) < 4;
-}
-
-bool pxf_reads_finite(const pxf_part *part, const pxf_stage *stage)
-{
-    for (int k = 0; k < stage->inputs; k++) {
-        const pxf_stage *input = input_of(part, stage, k);
-        bool tame = input->shape == PXF_SHAPE_LOAD
-                        ? input->channel->max != 0
-                        : !input->formula || input->formula == &pxf_formula_premultiply;
-        if (!tame || (!repeats_input(stage, k) && !pxf_reads_finite(part, input)))
-            return false;
-    }
-    return true;
-}
 
 bool pxf_reads_tile(const pxf_tiling *tiling, const pxf_part *part, const pxf_stage *stage)
 {
     if (stage->shape == PXF_SHAPE_RESAMPLE)
-        return shapes_behind(part, stage) & BIT(RESAMPLE);
+        return pxf_shapes_behind(part, stage) & BIT(RESAMPLE);
     if (stage->shape == PXF_SHAPE_SEPARABLE)
-        return stage->axis == 0 || shapes_behind(part, stage) & ~PLAIN;
+        return stage->axis == 0 || pxf_shapes_behind(part, stage) & ~PLAIN;
     return stage->shape == PXF_SHAPE_WINDOW && stage->radius <= tiling->widest_tiled;
-}
-
-int pxf_widest_pixel(const pxf_part *part, const pxf_stage *stage)
-{
-    bool access = stage->shape == PXF_SHAPE_LOAD || stage->shape == PXF_SHAPE_STORE;
-    int bytes = access ? stage->channel->step * pxf_sample_bytes(stage->channel->sample) : 1;
-    for (int k = 0; k < stage->inputs; k++)
-        if (!repeats_input(stage, k))
-            bytes = PXF_MAX(bytes, pxf_widest_pixel(part, input_of(part, stage, k)));
-    return bytes;
 }
 
 typedef struct planner {
@@ -338,13 +187,14 @@ static int lay_out_resamples(const pxf_part *part, pxf_tiling *tiling, int float
             continue;
         phase->halo_x = 4 * tiling->phases[0].left;
         phase->halo_y = 4 * tiling->phases[0].top;
-        while (stage->axis == 0 && resample_extent(stage, tiling->width + phase->halo_x) > SKEWED_PITCH)
+        while (stage->axis == 0 &&
+               pxf_resample_extent(stage, tiling->width + phase->halo_x) > PXF_SKEWED_PITCH)
             tiling->width -= tiling->width > 32 ? 32 : 16;
         int height = tiling->height + phase->halo_y;
-        phase->columns = stage->axis ? TILE_WIDTH + phase->halo_x : SKEWED_PITCH;
+        phase->columns = stage->axis ? TILE_WIDTH + phase->halo_x : PXF_SKEWED_PITCH;
         phase->rows =
-            stage->axis ? (int)PXF_ROUND_UP(resample_extent(stage, height), phase->block_y) : height;
-        int stride = (int)(inputs_per_output(&stage->resample) + 0.5);
+            stage->axis ? (int)PXF_ROUND_UP(pxf_resample_extent(stage, height), phase->block_y) : height;
+        int stride = (int)(pxf_inputs_per_output(&stage->resample) + 0.5);
         phase->skew = stride ? PXF_MIN(stride & -stride, 8) - 1 : 0;
         phase->offset = floats;
         floats += phase->columns * phase->rows * stage->inputs;
@@ -363,7 +213,7 @@ static int stretch(const pxf_card *card, const pxf_part *part, pxf_tiling *tilin
         int64_t tiles =
             (int64_t)PXF_DIVIDE_UP(part->width, tiling->width) * PXF_DIVIDE_UP(part->height, tiling->height);
         bool too_few = !batch && tiles < 3 * card->multiprocessors;
-        if (tiling->height == LEAST_HEIGHT || (total <= budget && !too_few))
+        if (tiling->height == PXF_LEAST_TILE_HEIGHT || (total <= budget && !too_few))
             return total;
         tiling->height /= 2;
     }
@@ -372,8 +222,8 @@ static int stretch(const pxf_card *card, const pxf_part *part, pxf_tiling *tilin
 /* Halves a tile, keeping it several times as wide as tall. False if it is as small as can be. */
 static bool shrink(int *width, int *height)
 {
-    bool narrow = *width > LEAST_WIDTH && (*width > 4 * *height || *height <= LEAST_HEIGHT);
-    if (!narrow && *height <= LEAST_HEIGHT)
+    bool narrow = *width > LEAST_WIDTH && (*width > 4 * *height || *height <= PXF_LEAST_TILE_HEIGHT);
+    if (!narrow && *height <= PXF_LEAST_TILE_HEIGHT)
         return false;
     *(narrow ? width : height) /= 2;
     return true;

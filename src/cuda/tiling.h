@@ -6,9 +6,14 @@
 #pragma once
 
 #include "cuda/program.h"
-#include "filters/move.h"
+#include "cuda/stages.h"
 
 enum { PXF_PASS_THREADS = 256, PXF_MOST_PHASES = 32, PXF_MOST_PART_STAGES = 512 };
+enum {
+    PXF_LEAST_TILE_HEIGHT = 8,
+    PXF_SKEWED_PITCH =
+        288, /* of a tile that is resampled along x: enough to halve a whole tile with Lanczos */
+};
 
 typedef struct pxf_phase {
     int reader;           /* the stage whose input it makes; -1 for the last phase */
@@ -35,22 +40,4 @@ typedef struct pxf_tiling {
 /* Whether a stage reads a tile. If not, it evaluates its input where it needs it. */
 bool pxf_reads_tile(const pxf_tiling *tiling, const pxf_part *part, const pxf_stage *stage);
 
-/* Whether a stage is a GATHER that loads whole blocks of its input, and if so from where. */
-bool pxf_moves_blocks(const pxf_part *part, const pxf_stage *stage, pxf_move *move);
-
-/* Whether a stage is a RESAMPLE along x that suits resample_runs() in cuda/resample.cuh. */
-bool pxf_resamples_runs(const pxf_part *part, const pxf_stage *stage);
-
-/* Whether a stage's inputs can be neither infinite nor NaN. */
-bool pxf_reads_finite(const pxf_part *part, const pxf_stage *stage);
-
 pxf_status pxf_tiling_choose(const pxf_card *card, const pxf_part *part, pxf_tiling *tiling);
-
-/* The taps of a RESAMPLE that does not shrink, which its method alone decides; else 0. */
-int pxf_fixed_taps(const pxf_stage *stage);
-
-/* The bytes of one position's weights: see pxf_weights_job. */
-int pxf_weights_row_bytes(const pxf_stage *stage);
-
-/* The bytes of the widest pixel that a stage loads, or that a STORE writes. */
-int pxf_widest_pixel(const pxf_part *part, const pxf_stage *stage);
