@@ -28,6 +28,8 @@ static const char *const chains[] = {
     "box(2)",
     "box(7)",
     "box(23)",
+    "box(4) | box(12)",
+    "nlmeans(9, 3, 5)",
     "unsharp(1.5)",
     "bilateral(2)",
     "bilateral(5)",
@@ -203,7 +205,10 @@ static void pointwise_shortcuts_change_nothing(void **state)
                                             "invert | format(bgr24)",
                                             "normalize((0.1, 0.2, 0.3), 2)",
                                             "normalize(0.4, 0.2)",
-                                            "blend([in0 | adjust(gamma=2)], 0.3)"};
+                                            "blend([in0 | adjust(gamma=2)], 0.3)",
+                                            "format(rgb48)",
+                                            "invert | format(bgr0)",
+                                            "invert | format(rgbp)"};
     static const int shapes[][2] = {{1, 1}, {21, 3}, {63, 2}, {64, 5}, {257, 9}, {1031, 7}};
     for (int i = 0; i < COUNT(instruction_sets); i++) {
         pxf_context *context = open_cpu(instruction_sets[i], 3);
@@ -225,6 +230,76 @@ static void pointwise_shortcuts_change_nothing(void **state)
     }
 }
 
+/* The loop for bytes of YUV, against the same codes in 16 bits, which take the general nodes. */
+static void bytes_of_yuv_convert_as_wider_samples_do(void **state)
+{
+    (void)state;
+    static const pxf_format pairs[][2] = {{PXF_FORMAT_NV12, PXF_FORMAT_YUV420P10},
+                                          {PXF_FORMAT_YUV420P, PXF_FORMAT_YUV420P10},
+                                          {PXF_FORMAT_YUV422P, PXF_FORMAT_YUV422P10}};
+    static const char *const ends[] = {"format(rgbpf32)",
+                                       "format(rgb24)",
+                                       "format(bgr24)",
+                                       "format(bgra)",
+                                       "format(rgb0) | invert",
+                                       "format(rgb24) | adjust(saturation=3)",
+                                       "format(rgbf32) | gaussian(1)"};
+    static const int widths[] = {1, 2, 5, 16, 31, 33, 34, 127, 1301, 2500};
+    for (int i = 0, n = 0; i < COUNT(instruction_sets); i++) {
+        pxf_context *context = open_cpu(instruction_sets[i], 2);
+        for (int k = 0; context && k < COUNT(pairs) * COUNT(widths) * COUNT(ends); k++, n++) {
+            const pxf_format *pair = pairs[k % COUNT(pairs)];
+            const char *end = ends[k / COUNT(pairs) % COUNT(ends)];
+            pxf_image_desc desc = {.format = pair[0],
+                                   .width = widths[k / COUNT(pairs) / COUNT(ends)],
+                                   .height = 1 + n % 5,
+                                   .siting = (pxf_siting)(n % 4)};
+            picture narrow = picture_random(&desc, 60, n);
+            desc.format = pair[1];
+            picture wide = picture_create(&desc);
+            for (int c = 0; c < 3; c++)
+                for (int y = 0; y < picture_height(&wide, c); y++)
+                    for (int x = 0; x < picture_width(&wide, c); x++)
+                        picture_set(&wide, c, x, y, 4 * picture_get(&narrow, c, x, y));
+            picture wanted = picture_run(context, end, &wide, 1);
+            expect_alike(&wanted, picture_run(context, end, &narrow, 1), picture_tolerance(&wanted), &narrow,
+                         end);
+            picture_free(&wanted), picture_free(&wide), picture_free(&narrow);
+        }
+        pxf_context_destroy(context);
+    }
+}
+
+/* A move copies rgb0's pixels whole, but not what its fourth bytes held. */
+static void moves_make_padding_white(void **state)
+{
+    static const char *const moves[] = {"",
+                                        "flip",
+                                        "flip(vertical)",
+                                        "transpose",
+                                        "rotate(90)",
+                                        "pad(x=3, y=1, color=(9, 8, 7))",
+                                        "pad(x=20, y=2, border=mirror)",
+                                        "median(1)",
+                                        "erode(2)"};
+    for (int m = 0; m < COUNT(moves); m++)
+        for (int side = 3; side < 50; side += 16) {
+            picture padded = solid_picture(PXF_FORMAT_RGB0, side, side + 1),
+                    plain = picture_run(*state, "format(rgb24)", &padded, 1);
+            for (int i = 0; i < side * (side + 1); i++)
+                ((uint8_t *)padded.planes.data[0])[i / side * padded.planes.stride[0] + i % side * 4 + 3] =
+                    (uint8_t)i;
+            picture wanted = picture_run(*state, moves[m], &plain, 1),
+                    got = picture_run(*state, moves[m], &padded, 1);
+            for (int y = 0; y < got.desc.height; y++)
+                for (int x = 0; x < got.desc.width; x++)
+                    assert_int_equal(((uint8_t *)got.planes.data[0])[y * got.planes.stride[0] + x * 4 + 3],
+                                     255);
+            expect_alike(&wanted, picture_run(*state, "format(rgb24)", &got, 1), 0, &padded, moves[m]);
+            picture_free(&wanted), picture_free(&got), picture_free(&plain), picture_free(&padded);
+        }
+}
+
 static void an_unknown_instruction_set_is_refused(void **state)
 {
     (void)state;
@@ -242,6 +317,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(threads_change_nothing),
         cmocka_unit_test(tiles_leave_no_seams),
         cmocka_unit_test(pointwise_shortcuts_change_nothing),
+        cmocka_unit_test(bytes_of_yuv_convert_as_wider_samples_do),
+        cmocka_unit_test(moves_make_padding_white),
         cmocka_unit_test(an_unknown_instruction_set_is_refused),
     };
     setenv("PIXFUSE_TEST_DEVICES", "cpu", 1);

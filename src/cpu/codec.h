@@ -27,6 +27,13 @@ typedef struct pxf_codec {
     bool premultiplied;
 } pxf_codec;
 
+/* Whether a code means the same in two channels. */
+static inline bool pxf_same_numbers(const pxf_channel *a, const pxf_channel *b)
+{
+    return a->sample == b->sample && a->shift == b->shift && a->max == b->max && a->scale == b->scale &&
+           a->bias == b->bias;
+}
+
 /* The channels are distinct, and in one buffer. Channel i has row i. */
 pxf_codec pxf_codec_for_unpacking(const pxf_channel *channels, int count);
 pxf_codec pxf_codec_for_packing(const pxf_channel *channels, int count);

@@ -19,16 +19,27 @@ static void become_load(pxf_node *node, const pxf_stage *load, const pxf_codec *
 
 static bool same_coding(const pxf_channel *a, const pxf_channel *b)
 {
-    return a->sample == b->sample && a->offset == b->offset && a->step == b->step && a->shift == b->shift &&
-           a->max == b->max && a->scale == b->scale && a->bias == b->bias;
+    return a->offset == b->offset && a->step == b->step && pxf_same_numbers(a, b);
+}
+
+/* The bits of a fourth byte that is white whatever the picture, as in rgb0; or 0. */
+static uint32_t padding_of(const pxf_node *store, const pxf_part *part)
+{
+    if (store->inputs != 4 || store->codec.bytes != 4)
+        return 0;
+    const pxf_stage *last = producer(part, store->in[3]);
+    const bool white = last->shape == PXF_SHAPE_AFFINE && !last->inputs &&
+                       last->params[5 * PXF_CHANNEL_OF(store->in[3]) + 4] == 1;
+    return white ? 0xffU << 8 * store->stage->channel[3].offset : 0;
 }
 
 bool pxf_fold_move(pxf_node *store, const pxf_part *part, const pxf_cpu_isa *isa)
 {
     const pxf_stage *first = producer(part, store->in[0]), *load = NULL;
     const pxf_stage *gather = first->shape == PXF_SHAPE_GATHER ? first : NULL;
-    const float *fill[PXF_MAX_CHANNELS];
-    for (int i = 0; i < store->inputs; i++) {
+    const uint32_t padding = padding_of(store, part);
+    const float *fill[PXF_MAX_CHANNELS] = {[3] = &(float){1}};
+    for (int i = 0; i < store->inputs - (padding != 0); i++) {
         if (producer(part, store->in[i]) != first)
             return false;
         pxf_value value = gather ? gather->in[PXF_CHANNEL_OF(store->in[i])] : store->in[i];
@@ -42,6 +53,7 @@ bool pxf_fold_move(pxf_node *store, const pxf_part *part, const pxf_cpu_isa *isa
         !pxf_move_of(gather, load->width, load->height, &store->move))
         return false;
     isa->pack(&store->codec, store->move.fill, fill, 1, 0);
+    store->padding = padding;
     store->kind = PXF_NODE_MOVE;
     store->moves = true;
     store->source_buffer = load->channel[0].buffer;

@@ -83,9 +83,10 @@ typedef struct pxf_cpu_isa {
     void (*convert_yuv)(const pxf_yuv *yuv, const pxf_yuv_row *row);
     /* Exact. `count` is a multiple of the masks' period. */
     void (*look_up)(char *to, const char *from, const pxf_byte_table *table, long count);
-    /* Exact. Pixel (x, y) is copied from `from + x * across + y * down`. */
-    void (*move)(pxf_binding to, const char *from, ptrdiff_t across, ptrdiff_t down, int bytes, int width,
-                 int height);
+    /* Exact. Pixel (x, y) is copied from `from + x * across + y * down`. One of four bytes gains the bits of
+     * `padding`. */
+    void (*move)(pxf_binding to, const char *from, ptrdiff_t across, ptrdiff_t down, int bytes,
+                 uint32_t padding, int width, int height);
 
     /* out[i] = bias + the sum over k of weights[k] * rows[k][offset + i]. `out` may be one of the rows. */
     void (*sum)(float *out, const float *const *rows, ptrdiff_t offset, const float *weights, int taps,
@@ -93,10 +94,13 @@ typedef struct pxf_cpu_isa {
     /* Row r, at out + r * stride, is matrix[5 r + 4] plus the sum over j of matrix[5 r + j] * in[j]; 3 by 3.
      */
     void (*transform)(float *out, ptrdiff_t stride, const float *const *in, const float *matrix, int count);
-    /* The same as `sum` without a bias, PXF_CPU_BATCH times: from rows + j to out[j] + out_offset. There are
-     * at least that many taps, and their weights may be known to be `equal`. */
+    /* As `sum` without a bias, PXF_CPU_BATCH times: from rows + j to out[j] + out_offset. There are at least
+     * that many taps. */
     void (*sum_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
-                      const float *weights, int taps, bool equal, int count);
+                      const float *weights, int taps, int count);
+    /* Likewise `batch` times, with one weight for all the taps. */
+    void (*box_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
+                      float weight, int taps, int batch, int count);
     /* out[i] = the sum over k of weights[k] * in[i + k]. */
     void (*convolve)(float *out, const float *in, const float *weights, int taps, int count);
     /* Chroma along a row; `share` is the lower row's. The samples on both sides of the row are read too, and

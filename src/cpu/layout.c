@@ -8,7 +8,7 @@
 enum {
     NEAR_CACHE = 34 << 10, /* what a tile's rows should fit in, and what they must */
     FAR_CACHE = 512 << 10,
-    LEAST_WIDTH = 320, /* below this, starting a row costs more than the nearer cache saves */
+    LEAST_WIDTH = 150, /* below this, starting a row costs more than the nearer cache saves */
     LEAST_RUN = 128,
     GOOD_WIDTH = 1024,
     WIDEST = 2048,
@@ -238,14 +238,16 @@ static bool is_thrifty(const pxf_tiling *tiling, int rows, double whole, double 
 static void choose_tasks(pxf_tiling *tiling, int share, pxf_extent *extents)
 {
     const double whole = band_work(tiling, tiling->height, extents);
-    tiling->work = whole;
+    tiling->work = whole * tiling->planes;
     const int wanted =
         share > 1 ? (int)PXF_MAX(PXF_MIN(whole / PXF_LEAST_WORK, TASKS_TO_A_THREAD * share), 1) : 1;
     const int strips = PXF_DIVIDE_UP(tiling->width, tiling->tile_width);
     int bands = PXF_MAX(wanted, strips > 1 && !tiling->pointwise ? tiling->height / GOOD_HEIGHT : 1);
     /* A transpose works in squares of up to TILE_STEP. */
-    const int row_step =
+    int row_step =
         tiling->nodes[0].kind == PXF_NODE_MOVE && tiling->nodes[0].move.across[1] ? TILE_STEP : PXF_CPU_BATCH;
+    for (int n = 0; n < tiling->node_count; n++)
+        row_step = PXF_MAX(row_step, tiling->nodes[n].batch);
     for (;; bands = PXF_DIVIDE_UP(bands, 2)) {
         tiling->tile_height = PXF_ROUND_UP(PXF_DIVIDE_UP(tiling->height, bands), row_step);
         if (bands == 1 || bands * strips <= share ||

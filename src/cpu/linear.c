@@ -100,18 +100,12 @@ PXF_FN void add_row(pxf_vf sums[BATCH][BATCH_ABREAST], int first, int end, const
 }
 
 PXF_FN void sum_batch_vectors(float *const *out, ptrdiff_t out_offset, const float *const *rows,
-                              ptrdiff_t offset, const float *weights, int taps, bool equal, int vectors)
+                              ptrdiff_t offset, const float *weights, int taps, int vectors)
 {
     pxf_vf sums[BATCH][BATCH_ABREAST] = {0};
-    if (equal) {
-        for (int k = BATCH - 1; k < taps; k++)
-            add_row(sums, 0, 1, rows[k] + offset, weights, vectors);
-        PXF_EACH_BELOW (v, vectors)
-            sums[1][v] = sums[2][v] = sums[3][v] = sums[0][v];
-    }
     PXF_EACH_BELOW (k, BATCH - 1)
         add_row(sums, 0, k + 1, rows[k] + offset, weights + k, vectors);
-    for (int k = BATCH - 1; k < taps && !equal; k++)
+    for (int k = BATCH - 1; k < taps; k++)
         add_row(sums, 0, BATCH, rows[k] + offset, weights + k, vectors);
     PXF_EACH_BELOW (k, BATCH - 1)
         add_row(sums, k + 1, BATCH, rows[taps + k] + offset, weights + taps + k, vectors);
@@ -121,14 +115,42 @@ PXF_FN void sum_batch_vectors(float *const *out, ptrdiff_t out_offset, const flo
 }
 
 void PXF_LOOP(sum_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
-                         const float *weights, int taps, bool equal, int count)
+                         const float *weights, int taps, int count)
 {
-    EACH_RUN (i, vectors, BATCH_ABREAST, count) {
-        if (equal)
-            sum_batch_vectors(out, out_offset + i, rows, offset + i, weights, taps, true, vectors);
-        else
-            sum_batch_vectors(out, out_offset + i, rows, offset + i, weights, taps, false, vectors);
+    EACH_RUN (i, vectors, BATCH_ABREAST, count)
+        sum_batch_vectors(out, out_offset + i, rows, offset + i, weights, taps, vectors);
+}
+
+/* Each sum is a tail of the rows down to the last that all share, and a head of those below. */
+PXF_FN void box_batch_vectors(float *const *out, ptrdiff_t out_offset, const float *const *rows,
+                              ptrdiff_t offset, float weight, int taps, int batch, int vectors)
+{
+    pxf_vf tail[ABREAST] = {0}, head[ABREAST] = {0};
+    for (int k = taps - 1; k >= 0; k--) {
+        const float *row = rows[k] + offset;
+        PXF_EACH_BELOW (v, vectors)
+            tail[v] = pxf_vfma(pxf_vsplat(weight), pxf_vload(row + v * PXF_LANES), tail[v]);
+        if (k >= batch)
+            continue;
+        float *to = out[k] + out_offset;
+        PXF_EACH_BELOW (v, vectors)
+            pxf_vstore(to + v * PXF_LANES, tail[v]);
     }
+    for (int j = 1; j < batch; j++) {
+        const float *row = rows[taps + j - 1] + offset;
+        float *to = out[j] + out_offset;
+        PXF_EACH_BELOW (v, vectors) {
+            head[v] = pxf_vfma(pxf_vsplat(weight), pxf_vload(row + v * PXF_LANES), head[v]);
+            pxf_vstore(to + v * PXF_LANES, pxf_vload(to + v * PXF_LANES) + head[v]);
+        }
+    }
+}
+
+void PXF_LOOP(box_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
+                         float weight, int taps, int batch, int count)
+{
+    EACH_RUN (i, vectors, ABREAST, count)
+        box_batch_vectors(out, out_offset + i, rows, offset + i, weight, taps, batch, vectors);
 }
 
 /* ---- Along a row ---- */

@@ -12,7 +12,7 @@ enum { PXF_SHUFFLE_REACH = PXF_LANES == 16 ? 2 * PXF_LANES : PXF_LANES };
 // clang-format off
 #define PXF_EACH_LOOP(X) \
     X(unpack) X(pack) X(look_up) X(convert_yuv) X(transform) \
-    X(sum) X(sum_batch) X(convolve) X(upsample) X(downsample) \
+    X(sum) X(sum_batch) X(box_batch) X(convolve) X(upsample) X(downsample) \
     X(arrange) X(resample) X(locate) X(collect) X(blend) X(move) X(moments) X(histogram)
 // clang-format on
 

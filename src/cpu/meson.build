@@ -1,6 +1,7 @@
 sources += files(
   'codec.c',
   'device.c',
+  'flatten.c',
   'fold.c',
   'layout.c',
   'move.c',

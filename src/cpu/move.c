@@ -13,18 +13,27 @@ static const char *source_of(const pxf_move *move, const pxf_binding *from, int 
     return from->data + at[1] * from->pitch + at[0] * bytes;
 }
 
+typedef struct margins {
+    const pxf_move *move;
+    const pxf_binding *from;
+    int bytes;
+    uint32_t padding;
+    char fill[384]; /* a whole number of pixels of any size */
+} margins;
+
 /* `count` pixels from (x, y) on, which are all from outside the input. */
-static void make_margin(const pxf_move *move, const pxf_binding *from, int bytes, int x, int y, int count,
-                        char *to)
+static void make_margin(const margins *m, int x, int y, int count, char *to)
 {
-    const size_t size = (size_t)bytes, all = count * size;
-    if (move->border != PXF_BORDER_FILL) {
-        for (int i = 0; i < count; i++)
-            memcpy(to + i * size, source_of(move, from, bytes, x + i, y), size);
-    } else if (count) {
-        memcpy(to, move->fill, size);
-        for (size_t done = size; done < all; done *= 2)
-            memcpy(to + done, to, PXF_MIN(done, all - done));
+    const size_t size = (size_t)m->bytes, all = count * size;
+    if (m->move->border == PXF_BORDER_FILL) {
+        for (size_t done = 0; done < all; done += sizeof m->fill)
+            memcpy(to + done, m->fill, PXF_MIN(sizeof m->fill, all - done));
+        return;
+    }
+    for (int i = 0; i < count; i++, to += size) {
+        memcpy(to, source_of(m->move, m->from, m->bytes, x + i, y), size);
+        for (int k = 0; k < 4 && m->padding; k++)
+            to[k] = (char)(to[k] | m->padding >> 8 * k);
     }
 }
 
@@ -34,7 +43,7 @@ static int clamp(int value, int low, int high)
 }
 
 void pxf_move_box(const pxf_cpu_isa *isa, const pxf_move *move, const pxf_binding *from, int bytes,
-                  pxf_box box, pxf_binding to)
+                  uint32_t padding, pxf_box box, pxf_binding to)
 {
     const pxf_box in = move->inside;
     const int left = clamp(in.x - box.x, 0, box.width), right = clamp(in.x + in.width - box.x, 0, box.width);
@@ -44,10 +53,17 @@ void pxf_move_box(const pxf_cpu_isa *isa, const pxf_move *move, const pxf_bindin
         isa->move((pxf_binding){to.data + top * to.pitch + left * bytes, to.pitch},
                   source_of(move, from, bytes, box.x + left, box.y + top),
                   move->across[0] * bytes + move->across[1] * from->pitch,
-                  move->down[0] * bytes + move->down[1] * from->pitch, bytes, right - left, bottom - top);
-    for (int y = 0; y < box.height && (right - left < box.width || bottom - top < box.height); y++) {
+                  move->down[0] * bytes + move->down[1] * from->pitch, bytes, padding, right - left,
+                  bottom - top);
+    if (right - left == box.width && bottom - top == box.height)
+        return;
+    margins m = {.move = move, .from = from, .bytes = bytes, .padding = padding};
+    memcpy(m.fill, move->fill, (size_t)bytes);
+    for (size_t done = (size_t)bytes; done < sizeof m.fill; done *= 2)
+        memcpy(m.fill + done, m.fill, PXF_MIN(done, sizeof m.fill - done));
+    for (int y = 0; y < box.height; y++) {
         char *row = to.data + y * to.pitch;
-        make_margin(move, from, bytes, box.x, box.y + y, y < top || y >= bottom ? right : left, row);
-        make_margin(move, from, bytes, box.x + right, box.y + y, box.width - right, row + right * bytes);
+        make_margin(&m, box.x, box.y + y, y < top || y >= bottom ? right : left, row);
+        make_margin(&m, box.x + right, box.y + y, box.width - right, row + right * bytes);
     }
 }

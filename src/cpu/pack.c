@@ -173,6 +173,18 @@ PXF_FN void pack_vector(const factors *f, char *pixels, const float *const *in, 
     pxf_store_words(pixels, size * step, words);
 }
 
+#if defined(PXF_X86)
+/* A plane of bytes goes a whole vector of them at a time. */
+PXF_FN void pack_bytes(const factors *f, char *pixels, const float *in)
+{
+    pxf_vf codes[4];
+    PXF_EACH_BELOW (k, 4)
+        codes[k] = pxf_vmin(f->max[0], pxf_vfma(pxf_vload(in + k * PXF_LANES), f->scale[0], f->bias[0]));
+    const pxf_vi order = PXF_IOTA % (PXF_LANES / 4) * 4 + PXF_IOTA / (PXF_LANES / 4);
+    pxf_vstore(pixels, pxf_vpick((pxf_vf)pxf_squash(codes, 4), order));
+}
+#endif
+
 /* Writes whole pixels. A sample that is not one of the channels gets what the first row holds. A `sparse`
  * matrix has the two zeros of one from YUV. */
 PXF_FN void pack_vectors(const pxf_codec *codec, char *pixels, const float *const *rows, long count,
@@ -184,6 +196,13 @@ PXF_FN void pack_vectors(const pxf_codec *codec, char *pixels, const float *cons
     read_factors(&f, codec, sample, step);
     PXF_EACH_BELOW (s, PXF_MAX_CHANNELS)
         in[s] = rows[mixed && s < PXF_MIXED_SLOTS ? s : PXF_MAX(codec->slot[s].row, 0)];
+#if defined(PXF_X86)
+    if (bytes == 1 && !mixed && count >= PXF_VECTOR_BYTES) {
+        PXF_EACH_VECTOR(i, count, PXF_VECTOR_BYTES, prefetch(pixels + i, ahead, 1);
+                        pack_bytes(&f, pixels + i, in[0] + i))
+        return;
+    }
+#endif
     PXF_EACH_VECTOR(i, count, PXF_LANES, prefetch(pixels + i * bytes, ahead, bytes);
                     pack_vector(&f, pixels + i * bytes, in, i, sample, step, mixed, sparse))
 }

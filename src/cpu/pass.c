@@ -68,7 +68,7 @@ static void free_tilings(tilings *made)
 
 static int64_t tiles_of(const pxf_tiling *tiling)
 {
-    return (int64_t)tiling->tasks_across * tiling->bands;
+    return (int64_t)tiling->tasks_across * tiling->bands * tiling->planes;
 }
 
 static void run_tile(void *data, int64_t index, void *scratch)
@@ -165,7 +165,7 @@ static pxf_status prepare(pxf_cpu *cpu, const pxf_pass *pass, void **prepared)
         return pxf_out_of_memory();
     pxf_status status = build(made, cpu, pass, NULL, pxf_cpu_threads(cpu));
     for (int p = 0; p < pass->part_count && status == PXF_OK; p++)
-        status = pxf_tiling_tabulate(&made->of[p], cpu, &pass->parts[p]);
+        status = pxf_tiling_tabulate(&made->of[p], cpu);
     if (status == PXF_OK)
         *prepared = made;
     else

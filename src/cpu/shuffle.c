@@ -9,14 +9,19 @@ typedef struct rectangle {
     const char *from;
     ptrdiff_t across, down;
     long width, height;
+    uint32_t padding;
 } rectangle;
 
 PXF_FN void copy_singly(const rectangle *r, int bytes)
 {
     for (long y = 0; y < r->height; y++)
-        for (long x = 0; x < r->width; x++)
-            memcpy(r->to.data + y * r->to.pitch + x * bytes, r->from + y * r->down + x * r->across,
-                   (size_t)bytes);
+        for (long x = 0; x < r->width; x++) {
+            uint32_t pixel[4];
+            memcpy(pixel, r->from + y * r->down + x * r->across, (size_t)bytes);
+            if (bytes == 4)
+                pixel[0] |= r->padding;
+            memcpy(r->to.data + y * r->to.pitch + x * bytes, pixel, (size_t)bytes);
+        }
 }
 
 /* Pixels of one and two bytes share words; others have words to themselves. */
@@ -30,13 +35,15 @@ PXF_FN void prefetch(const char *near, ptrdiff_t offset)
     __builtin_prefetch((const void *)((uintptr_t)near + offset));
 }
 
-PXF_FN void mirror_vector(char *to, const char *from, int bytes)
+PXF_FN void mirror_vector(char *to, const char *from, int bytes, uint32_t padding)
 {
     const int size = bytes * pixels_to_a_word(bytes);
     pxf_vu words[4];
     pxf_load_words(from, size, words);
     PXF_EACH_BELOW (k, (size + 3) / 4)
         words[k] = (pxf_vu)pxf_vpick((pxf_vf)words[k], PXF_LANES - 1 - PXF_IOTA);
+    if (bytes == 4)
+        words[0] |= padding;
     if (bytes <= 2)
         words[0] = words[0] << 16 | words[0] >> 16;
     if (bytes == 1)
@@ -51,7 +58,7 @@ PXF_FN void copy_mirrored(const rectangle *r, int bytes, int side)
         char *to = r->to.data + y * r->to.pitch;
         PXF_EACH_VECTOR(x, r->width, side, prefetch(from - x * bytes, r->down);
                         prefetch(to + x * bytes, r->to.pitch);
-                        mirror_vector(to + x * bytes, from - x * bytes, bytes))
+                        mirror_vector(to + x * bytes, from - x * bytes, bytes, r->padding))
     }
 }
 
@@ -86,7 +93,8 @@ PXF_FN void transpose_within(pxf_vu *rows, int count)
 }
 
 /* A square whose rows are a vector of words, or of pixels that have several. */
-PXF_FN void transpose_square(char *to, ptrdiff_t pitch, const char *from, ptrdiff_t across, int bytes)
+PXF_FN void transpose_square(char *to, ptrdiff_t pitch, const char *from, ptrdiff_t across, int bytes,
+                             uint32_t padding)
 {
     const int rows = pixels_to_a_word(bytes), size = rows * bytes, count = rows * ((size + 3) / 4);
     pxf_vu squares[4][PXF_LANES], words[4];
@@ -97,6 +105,8 @@ PXF_FN void transpose_square(char *to, ptrdiff_t pitch, const char *from, ptrdif
             pxf_load_words(from + (i * rows + r) * across, size, words + r);
         }
         transpose_within(words, rows);
+        if (bytes == 4)
+            words[0] |= padding;
         PXF_EACH_BELOW (k, count)
             squares[k][i] = words[k];
     }
@@ -121,16 +131,27 @@ PXF_FN void copy_transposed(rectangle r, int bytes, int side)
         r.to.data += (r.height - 1) * r.to.pitch;
         r.to.pitch = -r.to.pitch;
     }
-    PXF_EACH_VECTOR(x, r.width, side,
-                    PXF_EACH_VECTOR(y, r.height, side,
-                                    transpose_square(r.to.data + y * r.to.pitch + x * bytes, r.to.pitch,
-                                                     r.from + x * r.across + y * bytes, r.across, bytes)))
+    PXF_EACH_VECTOR(
+        x, r.width, side,
+        PXF_EACH_VECTOR(y, r.height, side,
+                        transpose_square(r.to.data + y * r.to.pitch + x * bytes, r.to.pitch,
+                                         r.from + x * r.across + y * bytes, r.across, bytes, r.padding)))
+}
+
+static void copy_padded(const rectangle r)
+{
+    for (long y = 0; y < r.height; y++)
+        PXF_EACH_VECTOR(x, r.width, PXF_LANES,
+                        pxf_vstore(r.to.data + y * r.to.pitch + 4 * x,
+                                   (pxf_vf)(pxf_words_at(r.from + y * r.down + 4 * x) | r.padding)))
 }
 
 PXF_FN void copy_sized(const rectangle r, int bytes)
 {
     const int side = PXF_LANES * pixels_to_a_word(bytes);
-    if (r.across == -bytes && r.width >= side)
+    if (bytes == 4 && r.across == bytes && r.width >= side)
+        copy_padded(r);
+    else if (r.across == -bytes && r.width >= side)
         copy_mirrored(&r, bytes, side);
     else if (labs(r.down) == bytes && r.width >= side && r.height >= side)
         copy_transposed(r, bytes, side);
@@ -140,12 +161,12 @@ PXF_FN void copy_sized(const rectangle r, int bytes)
 
 #define COPY(size)                                                                                           \
     if (bytes == (size))                                                                                     \
-        copy_sized((rectangle){to, from, across, down, width, height}, size);
+        copy_sized((rectangle){to, from, across, down, width, height, padding}, size);
 
-void PXF_LOOP(move)(pxf_binding to, const char *from, ptrdiff_t across, ptrdiff_t down, int bytes, int width,
-                    int height)
+void PXF_LOOP(move)(pxf_binding to, const char *from, ptrdiff_t across, ptrdiff_t down, int bytes,
+                    uint32_t padding, int width, int height)
 {
-    if (across != bytes) {
+    if (across != bytes || padding) {
         PXF_EACH_PIXEL_SIZE(COPY)
         return;
     }

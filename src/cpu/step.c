@@ -42,6 +42,24 @@ static inline void add_border(const float *row, int x, int low, int high, int si
         at[i - x] = at[index_inside(i, size, border) - x];
 }
 
+static inline void reverse_four(float *to, const float *from)
+{
+    float __attribute__((vector_size(16))) four;
+    memcpy(&four, from, sizeof four);
+    four = (__typeof__(four)){four[3], four[2], four[1], four[0]};
+    memcpy(to, &four, sizeof four);
+}
+
+/* The same for a mirrored border that is narrower than the row. The margins have room for whole fours. */
+static void add_wide_border(const float *row, int x, int low, int high, int size)
+{
+    float *at = (float *)row;
+    for (int i = 0; i < -low; i += 4)
+        reverse_four(at + (-i - 4 - x), at + (i + 1 - x));
+    for (int i = 0; i < high - size; i += 4)
+        reverse_four(at + (size + i - x), at + (size - i - 5 - x));
+}
+
 /* The slots of `count` rows from `first` on, which may be outside the `rows` that were fetched. */
 static inline const float *const *with_border(const pxf_step *step, float *const *slots, pxf_extent rows,
                                               int first, int count, pxf_border border)
@@ -162,7 +180,10 @@ static void convolve_x(pxf_step *step, int y, float *const *slots)
     const float *in[PXF_NODE_INPUTS];
     fetch_row(step, y, in);
     for (int c = 0; c < step->inputs; c++)
-        add_border(in[c], x, x - radius, x + step->count + radius, stage->width, PXF_BORDER_MIRROR);
+        if (radius > 2 && radius < stage->width)
+            add_wide_border(in[c], x, x - radius, x + step->count + radius, stage->width);
+        else
+            add_border(in[c], x, x - radius, x + step->count + radius, stage->width, PXF_BORDER_MIRROR);
     for (int c = 0; c < step->inputs; c++)
         if (stage->constants[0] == PXF_EQUAL_WEIGHTS && radius >= WIDE_BOX)
             box_along_row(step, *slots + c * step->stride, in[c] - radius, 2 * radius + 1);
@@ -202,11 +223,15 @@ static void convolve_y(pxf_step *step, int y, float *const *out)
     }
     float *const *slots[PXF_NODE_INPUTS];
     fetch_inputs(step, rows, slots);
-    for (int c = 0; c < step->inputs; c++)
-        step->isa->sum_batch(
-            out, c * step->stride,
-            with_border(step, slots[c], rows, first, taps + step->batch - 1, PXF_BORDER_MIRROR),
-            step->offset[c], stage->table, taps, stage->constants[0] == PXF_EQUAL_WEIGHTS, step->count);
+    for (int c = 0; c < step->inputs; c++) {
+        const float *const *in =
+            with_border(step, slots[c], rows, first, taps + step->batch - 1, PXF_BORDER_MIRROR);
+        if (stage->constants[0] == PXF_EQUAL_WEIGHTS)
+            step->isa->box_batch(out, c * step->stride, in, step->offset[c], stage->table[0], taps,
+                                 step->batch, step->count);
+        else
+            step->isa->sum_batch(out, c * step->stride, in, step->offset[c], stage->table, taps, step->count);
+    }
 }
 
 /* More rows than a ring holds are added to the result one by one. */
@@ -351,7 +376,7 @@ static void make_taps(pxf_step *step, const pxf_gathering *g, int x, int y, int 
 
         tap->held.high = 1;
         if (tap->node->kind == PXF_NODE_LOAD && node->moves)
-            pxf_move_box(step->isa, &node->move, &from, bytes, (pxf_box){x, y, count, 1},
+            pxf_move_box(step->isa, &node->move, &from, bytes, 0, (pxf_box){x, y, count, 1},
                          (pxf_binding){g->pixels, 0});
         else if (tap->node->kind == PXF_NODE_LOAD)
             step->isa->collect(g, &from, bytes);

@@ -143,8 +143,9 @@ static bool is_of_bytes(const pxf_part *part)
     return true;
 }
 
-pxf_status pxf_tiling_tabulate(pxf_tiling *tiling, pxf_cpu *cpu, const pxf_part *part)
+pxf_status pxf_tiling_tabulate(pxf_tiling *tiling, pxf_cpu *cpu)
 {
+    const pxf_part *part = &tiling->part;
     if (!tiling->pointwise || !is_of_bytes(part))
         return PXF_OK;
     pxf_value *origins = calloc((size_t)part->stage_count * PXF_MAX_CHANNELS, sizeof *origins);

@@ -115,7 +115,7 @@ static void move_tile(const pxf_step *step, pxf_extent rows)
     const pxf_node *node = step->node;
     const int top = rows.low / node->sub_y, bottom = PXF_DIVIDE_UP(rows.high, node->sub_y);
     pxf_move_box(step->isa, &node->move, &step->buffers[node->source_buffer], node->codec.bytes,
-                 (pxf_box){step->x, top, step->count, bottom - top},
+                 node->padding, (pxf_box){step->x, top, step->count, bottom - top},
                  (pxf_binding){step->memory.data + top * step->memory.pitch, step->memory.pitch});
 }
 
@@ -214,6 +214,9 @@ void pxf_tiling_try(const pxf_tiling *tiling, char *pixels, size_t stride, int c
 void pxf_tiling_run(const pxf_tiling *tiling, int64_t task, const pxf_binding *buffers, int frame,
                     void *scratch)
 {
+    const int64_t to_a_plane = (int64_t)tiling->tasks_across * tiling->bands;
+    buffers += task / to_a_plane;
+    task %= to_a_plane;
     const int left = (int)(task % tiling->tasks_across) * tiling->task_width;
     const int right = PXF_MIN(left + tiling->task_width, tiling->width);
     const int top = (int)(task / tiling->tasks_across) * tiling->tile_height;

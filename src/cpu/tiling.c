@@ -34,9 +34,21 @@ static pxf_status find_formula(const builder *b, pxf_node *node)
     return PXF_OK;
 }
 
+/* Rows that are made together share their loads, and in a box their sums too. */
+static int batch_for(const pxf_stage *separable)
+{
+    enum { LEAST_RADIUS = 3, MOST_IN_A_BOX = 16 };
+    if (separable->radius < LEAST_RADIUS)
+        return 1;
+    int batch = PXF_CPU_BATCH;
+    while (separable->constants[0] == PXF_EQUAL_WEIGHTS && batch <= separable->radius &&
+           batch < MOST_IN_A_BOX)
+        batch *= 2;
+    return batch;
+}
+
 static pxf_status complete(const builder *b, pxf_node *node)
 {
-    enum { BATCH_RADIUS = 3 };
     switch (node->kind) {
     case PXF_NODE_GATHER:
         node->moves = pxf_move_of(node->stage, node->in_width, node->in_height, &node->move);
@@ -47,7 +59,7 @@ static pxf_status complete(const builder *b, pxf_node *node)
     case PXF_NODE_WINDOW:
         return find_formula(b, node);
     case PXF_NODE_CONVOLVE_Y:
-        node->batch = node->stage->radius >= BATCH_RADIUS ? PXF_CPU_BATCH : 1;
+        node->batch = batch_for(node->stage);
         return PXF_OK;
     case PXF_NODE_RESAMPLE_X:
     case PXF_NODE_RESAMPLE_Y:
@@ -179,7 +191,12 @@ static void classify(pxf_tiling *tiling, const pxf_part *part)
 pxf_status pxf_tiling_build(pxf_tiling *tiling, pxf_cpu *cpu, const pxf_part *part, const pxf_box *box,
                             int share)
 {
-    *tiling = (pxf_tiling){.isa = cpu->isa, .width = part->width, .height = part->height};
+    *tiling = (pxf_tiling){.isa = cpu->isa};
+    PXF_TRY(pxf_part_flatten(part, &tiling->flat, &tiling->planes));
+    tiling->part = tiling->flat.stage_count ? tiling->flat : *part;
+    part = &tiling->part;
+    tiling->width = part->width;
+    tiling->height = part->height;
     const builder b = {tiling, cpu, part, box};
     int *made = calloc((size_t)part->stage_count, sizeof *made);
     pxf_status status = made ? PXF_OK : pxf_out_of_memory();
@@ -196,6 +213,7 @@ void pxf_tiling_free(pxf_tiling *tiling)
     for (int n = 0; n < tiling->node_count; n++)
         pxf_taps_free(&tiling->nodes[n].taps);
     free(tiling->nodes);
+    free(tiling->flat.stages);
     pxf_aligned_free(tiling->counting);
     *tiling = (pxf_tiling){0};
 }

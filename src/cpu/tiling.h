@@ -40,7 +40,7 @@ typedef struct pxf_node {
     int inputs, outputs;
     pxf_value in[PXF_NODE_INPUTS]; /* counting nodes */
     unsigned used;                 /* bit c: some node reads output c */
-    int batch;                     /* rows that it makes at once, from a multiple of that many: 1 or 4 */
+    int batch; /* rows that it makes at once, from a multiple of that many: a power of 2 */
 
     /* A GATHER computes its inputs afresh at each tap, with the nodes from `first_tapped` up to itself. Those
      * are `tapped`: they have no other reader, and their one row holds taps. */
@@ -52,6 +52,7 @@ typedef struct pxf_node {
     int buffer, source_buffer;
     bool moves; /* whether `move` describes this MOVE or GATHER */
     pxf_move move;
+    uint32_t padding; /* bits that a MOVE sets in each pixel of four bytes */
     pxf_cpu_row *formula;
     pxf_taps taps;
     pxf_byte_table table;
@@ -72,6 +73,8 @@ static inline bool pxf_node_writes(const pxf_node *node)
 
 typedef struct pxf_tiling {
     const pxf_cpu_isa *isa;
+    pxf_part part, flat; /* the first may be the second, which is then the tiling's own */
+    int planes;          /* times that it runs, each with the buffers one further on */
     int width, height;
     int node_count;
     pxf_node *nodes; /* each after its inputs */
@@ -101,7 +104,11 @@ void pxf_tiling_run(const pxf_tiling *tiling, int64_t task, const pxf_binding *b
 void pxf_tiling_try(const pxf_tiling *tiling, char *pixels, size_t stride, int count, void *scratch);
 
 /* Makes a part into LOOK_UP nodes, if it can be: table.c. Not for use in a task. */
-pxf_status pxf_tiling_tabulate(pxf_tiling *tiling, pxf_cpu *cpu, const pxf_part *part);
+pxf_status pxf_tiling_tabulate(pxf_tiling *tiling, pxf_cpu *cpu);
+
+/* Gives `flat` the stages of an equivalent part of one channel, or none if there is no such part: flatten.c.
+ * Its `stages` must be freed either way. */
+pxf_status pxf_part_flatten(const pxf_part *part, pxf_part *flat, int *planes);
 
 /* ---- Folding stages into a LOAD or STORE: fold.c ----
  *

@@ -178,18 +178,25 @@ PXF_FN pxf_vi pxf_byte_order(const int *source, int bytes)
     return order;
 }
 
-/* Rounds and saturates codes that are below 2^22. x86 has instructions that saturate as they narrow, and
- * leave the bytes of four pixels code by code. */
-PXF_FN void pxf_store_bytes(char *to, const pxf_vf *codes, int bytes, pxf_vi order)
-{
 #if defined(PXF_X86)
+/* Rounds and saturates four vectors of codes that are below 2^22. In each 16 bytes, four of each follow four
+ * of the one before. */
+PXF_FN pxf_vq pxf_squash(const pxf_vf *codes, int count)
+{
     pxf_vq whole[4];
     PXF_UNROLL
     for (int s = 0; s < 4; s++)
-        whole[s] = (pxf_vq)pxf_vround(codes[s < bytes ? s : bytes - 1]);
-    const pxf_vq planar = PXF_X86(packus_epi16)(PXF_X86(packs_epi32)(whole[0], whole[1]),
-                                                PXF_X86(packs_epi32)(whole[2], whole[3]));
-    const pxf_vu words = (pxf_vu)PXF_X86(shuffle_epi8)(planar, (pxf_vq)order);
+        whole[s] = (pxf_vq)pxf_vround(codes[s < count ? s : count - 1]);
+    return PXF_X86(packus_epi16)(PXF_X86(packs_epi32)(whole[0], whole[1]),
+                                 PXF_X86(packs_epi32)(whole[2], whole[3]));
+}
+#endif
+
+/* Rounds and saturates codes that are below 2^22. */
+PXF_FN void pxf_store_bytes(char *to, const pxf_vf *codes, int bytes, pxf_vi order)
+{
+#if defined(PXF_X86)
+    const pxf_vu words = (pxf_vu)PXF_X86(shuffle_epi8)(pxf_squash(codes, bytes), (pxf_vq)order);
     if (bytes == 3)
         pxf_store_squeezed(to, words);
     else

@@ -73,10 +73,17 @@ static inline int pxf_formula_is_curve(int id)
            id == PXF_FORMULA_to_linear || id == PXF_FORMULA_to_srgb;
 }
 
+/* Whether it does the same to each colour, apart from the others and wherever the pixel is. */
+static inline int pxf_formula_is_even_handed(int id)
+{
+    return (pxf_formula_is_curve(id) && id != PXF_FORMULA_curves) || id == PXF_FORMULA_mix ||
+           id == PXF_FORMULA_unsharp;
+}
+
 /* Whether a POINT formula is known not to look at where its pixel is. */
 static inline int pxf_formula_is_placeless(int id)
 {
     return pxf_formula_is_curve(id) || id == PXF_FORMULA_premultiply || id == PXF_FORMULA_unpremultiply ||
-           id == PXF_FORMULA_mix || id == PXF_FORMULA_over || id == PXF_FORMULA_cube || id == PXF_FORMULA_pq ||
-           id == PXF_FORMULA_hlg || id == PXF_FORMULA_unsharp;
+           id == PXF_FORMULA_mix || id == PXF_FORMULA_over || id == PXF_FORMULA_cube ||
+           id == PXF_FORMULA_pq || id == PXF_FORMULA_hlg || id == PXF_FORMULA_unsharp;
 }
