@@ -268,20 +268,20 @@ def measure(case: Case, seconds: float) -> float | None:
         return None
     picture = case.picture()
     ring = [[plane.copy() for plane in picture] for _ in range(ring_length(case.bytes))]
-    outputs: list[dict[int, Any]] = [{} for _ in ring]
     call = Kept()
-
-    def run(frame: int) -> None:
-        """Each frame has outputs of its own; the arrays in between are shared."""
-        call.next = 0
-        for place in outputs[0]:
-            call.results[place] = outputs[frame].get(place)
-        made = job(call, case, ring[frame])
-        if not outputs[frame]:
-            final = {id(array) for array in (made if isinstance(made, list) else [made])}
-            outputs[frame] = {place: kept for place, kept in enumerate(call.results) if id(kept) in final}
-
     try:
-        return host_median(run, len(ring), seconds)
+        made = job(call, case, ring[0])
     except cv2.error:
         return None
+    # Each frame has outputs of its own, whose memory is mapped by now; the arrays in between are shared.
+    final = {id(array) for array in (made if isinstance(made, list) else [made])}
+    places = [place for place, kept in enumerate(call.results) if id(kept) in final]
+    outputs = [{place: call.results[place].copy() for place in places} for _ in ring]
+
+    def run(frame: int) -> None:
+        call.next = 0
+        for place in places:
+            call.results[place] = outputs[frame][place]
+        job(call, case, ring[frame])
+
+    return host_median(run, len(ring), seconds)
