@@ -37,8 +37,9 @@ int64_t pxf_keys_cut(pxf_key_job *job, int width, int height)
 pxf_box pxf_keys_tile(const pxf_key_job *job, int64_t index)
 {
     const pxf_stage *stage = &job->pass->stage;
-    const int across = PXF_DIVIDE_UP(stage->width, job->tile_width);
-    const int x = (int)(index % across) * job->tile_width, y = (int)(index / across) * job->tile_height;
+    /* Down first: tiles side by side share cache lines on every row, and should not be made at once. */
+    const int down = PXF_DIVIDE_UP(stage->height, job->tile_height);
+    const int x = (int)(index / down) * job->tile_width, y = (int)(index % down) * job->tile_height;
     return (pxf_box){x, y, PXF_MIN(job->tile_width, stage->width - x),
                      PXF_MIN(job->tile_height, stage->height - y)};
 }

@@ -179,8 +179,11 @@ static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
     pxf_tiling_extents(tiling, 0, sample, extents);
     double column_bytes = 1, memory_bytes = 0;
     bool crosses_rows = false;
+    int overlap = 0; /* columns that neighbouring tiles both make */
     for (int n = 0; n < tiling->node_count; n++) {
         const pxf_node *node = &tiling->nodes[n];
+        overlap +=
+            node->kind == PXF_NODE_CONVOLVE_X || node->kind == PXF_NODE_WINDOW ? 2 * node->stage->radius : 0;
         memory_bytes += node->codec.bytes;
         crosses_rows |= node->moves ? node->move.across[1] != 0 : node->kind == PXF_NODE_GATHER;
         if (!node->tapped)
@@ -192,7 +195,7 @@ static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
     if (tiling->node_count == 1 && !crosses_rows)
         return PXF_ROUND_UP(tiling->width, TILE_STEP);
     double width = crosses_rows ? CROSSING_WIDTH : NEAR_CACHE / column_bytes;
-    if (width < LEAST_WIDTH && !crosses_rows)
+    if (width < LEAST_WIDTH + 4 * overlap && !crosses_rows)
         width = PXF_MIN(FAR_CACHE / column_bytes, GOOD_WIDTH);
 
     int strips = PXF_DIVIDE_UP(tiling->width, (int)PXF_MIN(PXF_MAX(width, TILE_STEP), WIDEST));
@@ -258,7 +261,7 @@ static void choose_tasks(pxf_tiling *tiling, int share, pxf_extent *extents)
 
     tiling->bands = PXF_DIVIDE_UP(tiling->height, tiling->tile_height);
     const int across =
-        tiling->pointwise ? PXF_MAX(wanted / tiling->height, 1) : PXF_DIVIDE_UP(wanted, tiling->bands);
+        tiling->pointwise ? PXF_MAX(wanted / tiling->height, 1) : PXF_DIVIDE_UP(wanted, 2 * tiling->bands);
     tiling->task_width = PXF_MAX(strips / across, 1) * tiling->tile_width;
     tiling->tasks_across = PXF_DIVIDE_UP(tiling->width, tiling->task_width);
 }

@@ -217,9 +217,10 @@ void pxf_tiling_run(const pxf_tiling *tiling, int64_t task, const pxf_binding *b
     const int64_t to_a_plane = (int64_t)tiling->tasks_across * tiling->bands;
     buffers += task / to_a_plane;
     task %= to_a_plane;
-    const int left = (int)(task % tiling->tasks_across) * tiling->task_width;
+    /* Down first: tasks side by side share cache lines on every row, and should not run at once. */
+    const int left = (int)(task / tiling->bands) * tiling->task_width;
     const int right = PXF_MIN(left + tiling->task_width, tiling->width);
-    const int top = (int)(task / tiling->tasks_across) * tiling->tile_height;
+    const int top = (int)(task % tiling->bands) * tiling->tile_height;
     const pxf_extent rows = pxf_clip(top, top + tiling->tile_height, tiling->height);
     if (tiling->pointwise) {
         make_runs(tiling, (pxf_extent){left, right}, rows, buffers, frame, scratch);
