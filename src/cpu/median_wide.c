@@ -324,8 +324,10 @@ static void wide_task(void *data, int64_t index, void *scratch)
     if (is_counted(&job))
         count_tile(&job, tile, keys);
     for (int place = 0; place < job.run.in->step && !is_counted(&job); place++) {
-        if (job.run.channel[place] >= 0 && job.key_bytes == 1)
-            sweep_channel(&job, tile, (uint8_t *)keys + place, (level *)rest);
+        const bool is_byte =
+            job.key_bytes == 1 || (job.coding == PXF_KEYS_PRODUCTS && place == 3); /* alpha */
+        if (job.run.channel[place] >= 0 && is_byte)
+            sweep_channel(&job, tile, (uint8_t *)keys + place * job.key_bytes, (level *)rest);
         else if (job.run.channel[place] >= 0)
             filter_channel(&job, tile, keys + place * job.key_bytes, (uint64_t *)rest);
     }
