@@ -137,7 +137,9 @@ static void end_round(pxf_threads *team)
     team->inside -= OPEN;
     for (double deadline = 0; poll_word(&team->inside, 0, false, &deadline);)
         continue;
-    for (unsigned inside = team->inside ? team->inside += AWAITED : 0; inside > AWAITED;
+    if (!team->inside)
+        return;
+    for (unsigned inside = atomic_fetch_or(&team->inside, AWAITED) | AWAITED; inside > AWAITED;
          inside = team->inside)
         sleep_on(&team->inside, inside);
 }

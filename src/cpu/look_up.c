@@ -7,7 +7,8 @@ static void look_up_singly(uint8_t *to, const uint8_t *from, const pxf_byte_tabl
     const uint32_t looked_up = table->looked_up, kept = table->kept, set = table->set;
     for (long i = 0; i < count; i++) {
         const int shift = (int)(i & 3) * 8;
-        to[i] = (uint8_t)((table->of[from[i]] & looked_up >> shift) | (from[i] & kept >> shift) | set >> shift);
+        to[i] =
+            (uint8_t)((table->of[from[i]] & looked_up >> shift) | (from[i] & kept >> shift) | set >> shift);
     }
 }
 
@@ -75,8 +76,9 @@ void PXF_LOOP(look_up)(char *to, const char *from, const pxf_byte_table *table, 
         const uint32_t looked_up = table->looked_up, kept = table->kept, set = table->set;
         pxf_vu pieces[PIECES];
         arrange(pieces, table->of);
-        PXF_EACH_VECTOR(i, count, PXF_VECTOR_BYTES, const pxf_vu bytes = pxf_words_at(from + i); pxf_vstore(
-            to + i, (pxf_vf)((look_up_vector(pieces, bytes) & looked_up) | (bytes & kept) | set)))
+        PXF_EACH_VECTOR(
+            i, count, PXF_VECTOR_BYTES, const pxf_vu bytes = pxf_words_at(from + i);
+            pxf_vstore(to + i, (pxf_vf)((look_up_vector(pieces, bytes) & looked_up) | (bytes & kept) | set)))
         return;
     }
 #endif

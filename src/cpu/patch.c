@@ -23,8 +23,8 @@ typedef struct search_job {
     float gain;
     int tile_width, tile_height, across;
     int64_t whole_tiles; /* the rest are made in halves, so that the threads finish closer together */
-    int lead;   /* columns of sums before the first weight */
-    int margin; /* columns of weights beyond the tile, each way */
+    int lead;            /* columns of sums before the first weight */
+    int margin;          /* columns of weights beyond the tile, each way */
     long stride, picture_rows;
 } search_job;
 
@@ -292,7 +292,8 @@ static pxf_status run(pxf_cpu *cpu, const pxf_pass *pass, void *prepared PXF_UNU
     job.picture_rows = (long)(job.tile_height + 2 * job.reach + job.patch - 1) * job.planes;
     const int64_t tiles = (int64_t)job.across * PXF_DIVIDE_UP(stage->height, job.tile_height);
     job.whole_tiles = pxf_cpu_threads(cpu) > 1 ? PXF_MAX(tiles - pxf_cpu_threads(cpu), 0) : tiles;
-    return pxf_cpu_parallel(cpu, 2 * tiles - job.whole_tiles, scratch_rows(&job) * job.stride * sizeof(float), search_task, &job);
+    return pxf_cpu_parallel(cpu, 2 * tiles - job.whole_tiles, scratch_rows(&job) * job.stride * sizeof(float),
+                            search_task, &job);
 }
 
 const pxf_cpu_schedule PXF_ISA(pxf_cpu_patch) = {.run = run};

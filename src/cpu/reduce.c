@@ -244,7 +244,7 @@ static void look_up_task(void *data, int64_t band, void *scratch PXF_UNUSED)
     pxf_box row = {.y = (int)(band * channel->height / job->bands)};
     for (; row.y < (band + 1) * channel->height / job->bands; row.y++)
         PXF_LOOP(look_up)
-        (pixels_of(&job->views[1], &row), pixels_of(job->views, &row), &job->bytes, channel->width);
+    (pixels_of(&job->views[1], &row), pixels_of(job->views, &row), &job->bytes, channel->width);
 }
 
 static bool make_byte_table(reduce_job *job)

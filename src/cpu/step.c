@@ -3,27 +3,29 @@
 
 #include <string.h>
 
-/* The analyser cannot see that a step's first input always has a source, or that `inputs` never changes. */
-// NOLINTBEGIN(clang-analyzer-core.N*,clang-analyzer-core.CallAndMessage)
-
 /* ---- Reading inputs ---- */
 
-/* Sets slots[i] to the slots of those rows of input i. */
-static inline void fetch_inputs(const pxf_step *step, pxf_extent rows, float *const **slots)
+/* Sets slots[i] to the slots of those rows of input i. Returns how many inputs there are. */
+static inline int fetch_inputs(const pxf_step *step, pxf_extent rows, float *const **slots)
 {
-    float *const *last = NULL;
-    for (int i = 0; i < step->inputs; i++)
-        slots[i] = last = step->source[i] ? pxf_step_fetch(step->source[i], rows) : last;
+    const int inputs = step->inputs;
+    for (int i = 0; i < inputs; i++)
+        slots[i] = i && step->source[i] == step->source[i - 1] ? slots[i - 1]
+                                                               : pxf_step_fetch(step->source[i], rows);
+    return inputs;
 }
 
-/* Sets in[i] to row y of input i. */
-static inline void fetch_row(const pxf_step *step, int y, const float **in)
+/* Likewise sets in[i] to row y of input i. */
+static inline int fetch_row(const pxf_step *step, int y, const float **in)
 {
-    float *slot = NULL;
-    for (int i = 0; i < step->inputs; i++) {
-        slot = step->source[i] ? *pxf_step_fetch(step->source[i], (pxf_extent){y, y + 1}) : slot;
+    const int inputs = step->inputs;
+    const float *slot = NULL;
+    for (int i = 0; i < inputs; i++) {
+        if (!i || step->source[i] != step->source[i - 1])
+            slot = *pxf_step_fetch(step->source[i], (pxf_extent){y, y + 1});
         in[i] = slot + step->offset[i];
     }
+    return inputs;
 }
 
 static inline int index_inside(int i, int size, pxf_border border)
@@ -88,8 +90,8 @@ static void store(pxf_step *step, int y, float *const *slots)
     (void)slots;
     const float *in[PXF_CODEC_ROWS];
     const pxf_binding memory = step->memory;
-    fetch_row(step, y, in);
-    in[step->inputs] = (const float *)step->tiling->zeros;
+    const int inputs = fetch_row(step, y, in);
+    in[inputs] = (const float *)step->tiling->zeros;
     step->isa->pack(&step->node->codec, memory.data + y * memory.pitch, in, step->count, step->ahead);
 }
 
@@ -99,8 +101,8 @@ static void affine(pxf_step *step, int y, float *const *slots)
 {
     const pxf_stage *stage = step->node->stage;
     const float *in[PXF_NODE_INPUTS];
-    fetch_row(step, y, in);
-    if (step->inputs == 3 && step->node->used == 7 && stage->mask == 0x777) {
+    const int inputs = fetch_row(step, y, in);
+    if (inputs == 3 && step->node->used == 7 && stage->mask == 0x777) {
         step->isa->transform(*slots, step->stride, in, stage->params, step->count);
         return;
     }
@@ -108,7 +110,7 @@ static void affine(pxf_step *step, int y, float *const *slots)
         const float *rows[PXF_MAX_CHANNELS];
         float weights[PXF_MAX_CHANNELS];
         int taps = 0;
-        for (int j = 0; j < step->inputs; j++) {
+        for (int j = 0; j < inputs; j++) {
             rows[taps] = in[j];
             weights[taps] = stage->params[5 * c + j];
             taps += stage->mask >> (4 * c + j) & 1;
@@ -131,8 +133,8 @@ static void point(pxf_step *step, int y, float *const *slots)
 {
     const int channels = step->node->outputs;
     const float **in = step->list;
-    fetch_row(step, y, in);
-    for (int i = step->inputs; i < channels + PXF_MAX_CHANNELS; i++)
+    const int inputs = fetch_row(step, y, in);
+    for (int i = inputs; i < channels + PXF_MAX_CHANNELS; i++)
         in[i] = (const float *)step->tiling->zeros;
     call_formula(step, y, *slots);
 }
@@ -147,8 +149,8 @@ static void window(pxf_step *step, int y, float *const *out)
     const pxf_extent rows = pxf_node_rows(node, PXF_NODE_WINDOW, y);
     const float **next = step->list;
     float *const *slots[PXF_NODE_INPUTS];
-    fetch_inputs(step, rows, slots);
-    for (int c = 0; c < step->inputs; c++)
+    const int inputs = fetch_inputs(step, rows, slots);
+    for (int c = 0; c < inputs; c++)
         for (int i = y - radius; i <= y + radius; i++)
             *next++ = slots[c][index_inside(i, node->height, border) - rows.low] + step->offset[c];
     if (low < 0 || high > node->width)
@@ -178,13 +180,13 @@ static void convolve_x(pxf_step *step, int y, float *const *slots)
     const pxf_stage *stage = step->node->stage;
     const int radius = stage->radius, x = step->x;
     const float *in[PXF_NODE_INPUTS];
-    fetch_row(step, y, in);
-    for (int c = 0; c < step->inputs; c++)
+    const int inputs = fetch_row(step, y, in);
+    for (int c = 0; c < inputs; c++)
         if (radius > 2 && radius < stage->width)
             add_wide_border(in[c], x, x - radius, x + step->count + radius, stage->width);
         else
             add_border(in[c], x, x - radius, x + step->count + radius, stage->width, PXF_BORDER_MIRROR);
-    for (int c = 0; c < step->inputs; c++)
+    for (int c = 0; c < inputs; c++)
         if (stage->constants[0] == PXF_EQUAL_WEIGHTS && radius >= WIDE_BOX)
             box_along_row(step, *slots + c * step->stride, in[c] - radius, 2 * radius + 1);
         else
@@ -195,8 +197,8 @@ static void convolve_x(pxf_step *step, int y, float *const *slots)
 static void resample_x(pxf_step *step, int y, float *const *slots)
 {
     const float *in[PXF_NODE_INPUTS];
-    fetch_row(step, y, in);
-    step->isa->resample(*slots, step->stride, in, step->inputs, &step->node->taps, step->x, step->count);
+    const int inputs = fetch_row(step, y, in);
+    step->isa->resample(*slots, step->stride, in, inputs, &step->node->taps, step->x, step->count);
 }
 
 /* ---- Down columns ---- */
@@ -206,8 +208,8 @@ static inline void sum_rows(const pxf_step *step, float *out, pxf_extent rows, i
                             const float *weights, int taps, pxf_border border)
 {
     float *const *slots[PXF_NODE_INPUTS];
-    fetch_inputs(step, rows, slots);
-    for (int c = 0; c < step->inputs; c++)
+    const int inputs = fetch_inputs(step, rows, slots);
+    for (int c = 0; c < inputs; c++)
         step->isa->sum(out + c * step->stride, with_border(step, slots[c], rows, first, taps, border),
                        step->offset[c], weights, taps, 0, step->count);
 }
@@ -222,8 +224,8 @@ static void convolve_y(pxf_step *step, int y, float *const *out)
         return;
     }
     float *const *slots[PXF_NODE_INPUTS];
-    fetch_inputs(step, rows, slots);
-    for (int c = 0; c < step->inputs; c++) {
+    const int inputs = fetch_inputs(step, rows, slots);
+    for (int c = 0; c < inputs; c++) {
         const float *const *in =
             with_border(step, slots[c], rows, first, taps + step->batch - 1, PXF_BORDER_MIRROR);
         if (stage->constants[0] == PXF_EQUAL_WEIGHTS)
@@ -240,8 +242,8 @@ static void sum_singly(const pxf_step *step, float *out, pxf_extent rows, const 
     memset(out, 0, (size_t)(step->inputs * step->stride - 2 * step->node->margin) * sizeof *out);
     for (int y = rows.low; y < rows.high; y++) {
         const float *in[PXF_NODE_INPUTS];
-        fetch_row(step, y, in);
-        for (int c = 0; c < step->inputs; c++)
+        const int inputs = fetch_row(step, y, in);
+        for (int c = 0; c < inputs; c++)
             step->isa->sum(out + c * step->stride, (const float *[]){out + c * step->stride, in[c]}, 0,
                            (float[]){1, weights[y - rows.low]}, 2, 0, step->count);
     }
@@ -273,8 +275,8 @@ static void downsample(pxf_step *step, int y, float *const *out)
         return;
     }
     float *const *slots[PXF_NODE_INPUTS];
-    fetch_inputs(step, rows, slots);
-    for (int c = 0; c < step->inputs; c++) {
+    const int inputs = fetch_inputs(step, rows, slots);
+    for (int c = 0; c < inputs; c++) {
         const float *const *in = with_border(step, slots[c], rows, first, taps, PXF_BORDER_CLAMP);
         for (int k = 0; k < taps; k++)
             add_border(in[k] + step->offset[c], x, x - 1, x + 2 * step->count, step->node->in_width,
@@ -322,8 +324,8 @@ static void upsample(pxf_step *step, int y, float *const *out)
         return;
     }
     float *const *slots[PXF_NODE_INPUTS];
-    fetch_inputs(step, rows, slots);
-    for (int c = 0; c < step->inputs; c++) {
+    const int inputs = fetch_inputs(step, rows, slots);
+    for (int c = 0; c < inputs; c++) {
         const float *above = slots[c][0] + step->offset[c], *below = slots[c][last] + step->offset[c];
         add_border(above, x, x - (stage->site_x != 0), end, step->node->in_width, PXF_BORDER_CLAMP);
         add_border(below, x, x - (stage->site_x != 0), end, step->node->in_width, PXF_BORDER_CLAMP);
@@ -404,8 +406,8 @@ static void gather(pxf_step *step, int y, float *const *slots)
         step->isa->locate(&g);
         make_taps(step, &g, step->x + done, y, taps * g.count);
         const float *in[PXF_NODE_INPUTS];
-        fetch_row(step, 0, in);
-        for (int c = 0; c < step->inputs; c++)
+        const int inputs = fetch_row(step, 0, in);
+        for (int c = 0; c < inputs; c++)
             step->isa->blend(*slots + c * step->stride + done, in[c], stage->fill[c], &g);
     }
 }
@@ -423,8 +425,8 @@ static void gather_moved(pxf_step *step, int y, float *const *slots)
         const int right = fills ? pxf_clamp_index(inside.x + width - x, count + 1) : count;
         make_taps(step, &g, x, y, count);
         const float *in[PXF_NODE_INPUTS];
-        fetch_row(step, 0, in);
-        for (int c = 0; c < step->inputs; c++) {
+        const int inputs = fetch_row(step, 0, in);
+        for (int c = 0; c < inputs; c++) {
             float *out = *slots + c * step->stride + done;
             if (right - left < count)
                 step->isa->sum(out, in, 0, NULL, 0, step->node->stage->fill[c], count);
@@ -453,4 +455,3 @@ pxf_make_rows *pxf_step_maker(const pxf_node *node)
         return convert_yuv;
     return node->kind == PXF_NODE_GATHER && node->moves ? gather_moved : makers[node->kind];
 }
-// NOLINTEND(clang-analyzer-core.N*,clang-analyzer-core.CallAndMessage)

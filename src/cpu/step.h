@@ -22,8 +22,7 @@ struct pxf_step {
     int base;        /* a multiple of `ring` near the rows in use, which saves dividing */
     pxf_extent held; /* the rows that are there */
 
-    /* Input i is `offset[i]` floats into the slots of `source[i]`, which is NULL if that of the one before.
-     */
+    /* Input i is `offset[i]` floats into the slots of `source[i]`. */
     int inputs;
     pxf_step *source[PXF_NODE_INPUTS];
     ptrdiff_t offset[PXF_NODE_INPUTS];

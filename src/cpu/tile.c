@@ -72,7 +72,7 @@ static void link_inputs(pxf_step *step, pxf_step *steps)
     const pxf_value *in = step->node->in;
     for (int i = 0; i < step->inputs; i++) {
         pxf_step *source = &steps[PXF_STAGE_OF(in[i])];
-        step->source[i] = i && PXF_STAGE_OF(in[i]) == PXF_STAGE_OF(in[i - 1]) ? NULL : source;
+        step->source[i] = source;
         step->offset[i] = PXF_CHANNEL_OF(in[i]) * source->stride + first_column(step) - source->x;
     }
 }
