@@ -243,7 +243,8 @@ static void bytes_of_yuv_convert_as_wider_samples_do(void **state)
                                        "format(bgra)",
                                        "format(rgb0) | invert",
                                        "format(rgb24) | adjust(saturation=3)",
-                                       "format(rgbf32) | gaussian(1)"};
+                                       "format(rgbf32) | gaussian(1)",
+                                       "adjust(9, 1.3, 0.7) | format(rgb24)"};
     static const int widths[] = {1, 2, 5, 16, 31, 33, 34, 127, 1301, 2500};
     for (int i = 0, n = 0; i < COUNT(instruction_sets); i++) {
         pxf_context *context = open_cpu(instruction_sets[i], 2);

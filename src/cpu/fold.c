@@ -187,12 +187,18 @@ bool pxf_fold_load(pxf_node *affine, const pxf_part *part)
 
 /* ---- YUV ---- */
 
-/* NULL unless the value is loaded from bytes. */
-static const pxf_channel *loaded_bytes(const pxf_part *part, pxf_value value)
+/* Whether a value is loaded from bytes, and perhaps scaled. Sets `channel` to one that would give it at once.
+ */
+static bool is_of_bytes(const pxf_part *part, pxf_value value, pxf_channel *channel)
 {
-    const pxf_stage *load = producer(part, value);
-    const pxf_channel *channel = &load->channel[PXF_CHANNEL_OF(value)];
-    return load->shape == PXF_SHAPE_LOAD && channel->sample == PXF_SAMPLE_U8 ? channel : NULL;
+    terms sum = {1, {value}, {1}, 0};
+    if (producer(part, value)->shape == PXF_SHAPE_AFFINE)
+        sum = terms_of(producer(part, value), PXF_CHANNEL_OF(value));
+    const pxf_stage *load = producer(part, sum.value[0]);
+    *channel = load->channel[PXF_CHANNEL_OF(sum.value[0])];
+    channel->scale *= sum.weight[0];
+    channel->bias = channel->bias * sum.weight[0] + sum.bias;
+    return sum.count == 1 && load->shape == PXF_SHAPE_LOAD && channel->sample == PXF_SAMPLE_U8;
 }
 
 /* Sets what a node needs to run an AFFINE stage from memory, if it can. */
@@ -203,29 +209,29 @@ static bool read_yuv(pxf_node *node, const pxf_stage *affine, const pxf_part *pa
     const pxf_stage *up = producer(part, affine->in[1]);
     if (up->shape != PXF_SHAPE_UPSAMPLE || up->sub_x != 2 || producer(part, affine->in[2]) != up)
         return false;
-    const pxf_channel *in[] = {loaded_bytes(part, affine->in[0]),
-                               loaded_bytes(part, up->in[PXF_CHANNEL_OF(affine->in[1])]),
-                               loaded_bytes(part, up->in[PXF_CHANNEL_OF(affine->in[2])])};
-    if (!in[0] || !in[1] || !in[2] || in[0]->step != 1)
+    pxf_channel in[3];
+    for (int j = 0; j < 3; j++)
+        if (!is_of_bytes(part, j ? up->in[PXF_CHANNEL_OF(affine->in[j])] : affine->in[0], &in[j]))
+            return false;
+    if (in[0].step != 1)
         return false;
-    const bool interleaved =
-        in[1]->step == 2 && in[1]->buffer == in[2]->buffer && in[1]->offset != in[2]->offset;
-    if (!interleaved && (in[1]->step != 1 || in[2]->step != 1))
+    const bool interleaved = in[1].step == 2 && in[1].buffer == in[2].buffer && in[1].offset != in[2].offset;
+    if (!interleaved && (in[1].step != 1 || in[2].step != 1))
         return false;
-    node->yuv = (pxf_yuv){.buffers = {in[0]->buffer, in[1]->buffer, in[2]->buffer},
+    node->yuv = (pxf_yuv){.buffers = {in[0].buffer, in[1].buffer, in[2].buffer},
                           .interleaved = interleaved,
                           .site = up->site_x};
     for (int r = 0; r < 3; r++) {
         node->yuv.matrix[r][3] = affine->params[5 * r + 4];
         for (int j = 0; j < 3; j++) {
             const float weight = affine->mask >> (4 * r + j) & 1 ? affine->params[5 * r + j] : 0;
-            node->yuv.matrix[r][j && interleaved ? 1 + in[j]->offset : j] = weight * in[j]->scale;
-            node->yuv.matrix[r][3] += weight * in[j]->bias;
+            node->yuv.matrix[r][j && interleaved ? 1 + in[j].offset : j] = weight * in[j].scale;
+            node->yuv.matrix[r][3] += weight * in[j].bias;
         }
     }
     node->upsample = up;
-    node->chroma_width = in[1]->width;
-    node->chroma_height = in[1]->height;
+    node->chroma_width = in[1].width;
+    node->chroma_height = in[1].height;
     node->inputs = 0;
     return true;
 }
