@@ -1,12 +1,26 @@
 /* See keys.h. */
 #include "cpu/keys.h"
+#include "cpu/codec.h"
 #include "cpu/words.h"
+
+static bool is_padded(const pxf_pass *pass, pxf_run run)
+{
+    bool padded =
+        run.in->sample == PXF_SAMPLE_U8 && run.in->step == 4 && run.in->offset == 0 && run.channel[3] < 0;
+    for (int place = 0; place < 3 && padded; place++) {
+        const int c = run.channel[place];
+        padded = c >= 0 && pxf_same_numbers(&pass->in[c], &pass->out[c]) && pass->out[c].step == 4 &&
+                 pass->out[c].offset == place && pass->out[c].buffer == pass->out[run.channel[0]].buffer;
+    }
+    return padded;
+}
 
 void pxf_keys_choose(pxf_key_job *job, pxf_run run)
 {
     const pxf_channel *in = run.in;
     job->run = run;
     job->rows_ahead = 2;
+    job->padded = is_padded(job->pass, run);
     job->coding = in->max ? PXF_KEYS_PLAIN : in->sample == PXF_SAMPLE_F16 ? PXF_KEYS_HALVES : PXF_KEYS_FLOATS;
     job->key_bytes = pxf_sample_bytes(in->sample);
     if (job->pass->stage.constants[1] == SELECT_STRAIGHT) {
@@ -146,12 +160,27 @@ static void convert(const pxf_key_job *job, const pxf_box *tile, int y, char *ke
     }
 }
 
+/* Leaves each fourth byte with the value that it has. */
+static void write_padded(char *restrict to, const char *restrict keys, long count)
+{
+    for (long x = 0; x < count; x++) {
+        uint32_t old, pixel;
+        memcpy(&old, to + 4 * x, sizeof old);
+        memcpy(&pixel, keys + 4 * x, sizeof pixel);
+        pixel = (pixel & 0xffffff) | (old & 0xff000000);
+        memcpy(to + 4 * x, &pixel, sizeof pixel);
+    }
+}
+
 void pxf_keys_write(const pxf_key_job *job, const pxf_box *tile, int y, char *keys)
 {
     const pxf_channel *in = job->run.in;
+    const pxf_binding to = row_of(job, &job->pass->out[job->run.channel[0]], tile->x, y);
     if (job->run.direct)
-        pxf_keys_recode(job, job->coding, keys, row_of(job, &job->pass->out[job->run.channel[0]], tile->x, y),
+        pxf_keys_recode(job, job->coding, keys, to,
                         (long)tile->width * in->step * pxf_sample_bytes(in->sample), false);
+    else if (job->padded)
+        write_padded(to.data, keys, tile->width);
     else
         convert(job, tile, y, keys);
 }

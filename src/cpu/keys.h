@@ -43,6 +43,7 @@ typedef struct pxf_key_job {
     pxf_key_coding coding;
     float scale[PXF_CPU_BLOCK], white[PXF_CPU_BLOCK],
         max[PXF_CPU_BLOCK]; /* if straight, of each lane's channel */
+    bool padded;            /* the run would be direct, but for the last of each four bytes, as in rgb0 */
     int rows_ahead;         /* of the row that is read or written, to prefetch */
     int tile_width, tile_height;
     size_t stride; /* bytes for a row of a tile with its margins */
@@ -63,7 +64,7 @@ static inline double pxf_keys_work(const pxf_key_job *job, int operations)
 int64_t pxf_keys_cut(pxf_key_job *job, int width, int height);
 pxf_box pxf_keys_tile(const pxf_key_job *job, int64_t index);
 
-/* The address of a pixel of the input, or of an output that is direct. It need not exist. */
+/* The address of a pixel of the input, or of an output that is direct or padded. It need not exist. */
 uintptr_t pxf_keys_place(const pxf_key_job *job, bool output, int x, int y);
 
 /* Turns `bytes` of memory into keys, or the reverse, and prefetches a later row. Is exact in the memory, but

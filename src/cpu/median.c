@@ -90,7 +90,8 @@ static void network_task(void *data, int64_t index, void *scratch)
         for (int k = 0; k < 2; k++) {
             pxf_keys_read(&job, &tile, tile.y + y + radius + k, keys + k * stride);
             s.later[k] = pxf_keys_place(&job, false, tile.x, tile.y + y + radius + k + ROWS_AHEAD);
-            s.later[2 + k] = pxf_keys_place(&job, job.run.direct, tile.x, tile.y + y + k + ROWS_AHEAD - 2);
+            s.later[2 + k] =
+                pxf_keys_place(&job, job.run.direct || job.padded, tile.x, tile.y + y + k + ROWS_AHEAD - 2);
         }
         networks[job.key_bytes / 2 * SELECT_MAX_NETWORK + radius - 1](&s);
         for (int k = 0; k < 2 && y >= 0 && y + k < tile.height; k++)
