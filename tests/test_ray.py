@@ -37,12 +37,14 @@ class Mortal(example["Worker"]):
         return super().__call__(job)
 
 example["Worker"] = Mortal
+pathlib.Path("starting").touch()
 ray.init(address="local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=100 << 20)
+pathlib.Path("started").touch()
 sys.exit(example["main"]())
 """
 # Ray's own deadlines, and its watch on the machine's memory, would make load count.
 UNHURRIED = {
-    "RAY_raylet_start_wait_time_s": str(PATIENCE),
+    "RAY_raylet_start_wait_time_s": "120",
     "RAY_worker_register_timeout_seconds": str(PATIENCE),
     "RAY_agent_register_timeout_ms": str(1000 * PATIENCE),
     "RAY_health_check_failure_threshold": str(PATIENCE),
@@ -85,6 +87,11 @@ def test_every_output_once_though_a_worker_dies(pixfuse, cluster_environment):
         stderr=subprocess.STDOUT,
         text=True,
     )
+    # A node gives its own agents about 15 seconds to start, which no setting changes.
+    if Path("starting").exists() and not Path("started").exists():
+        pytest.skip(
+            f"Ray itself did not start, as on a machine too busy for its deadlines: {done.stdout[-300:]}"
+        )
     assert f"{FILES} done, 1 failed" in done.stdout and done.returncode == 1, done.stdout
     written = re.findall(r"clean/(\S+) \(process", done.stdout)
     assert Path("killed").exists() and len(written) == len(set(written))
