@@ -206,7 +206,7 @@ static double taps_to_a_pixel(const pxf_node *node)
 {
     double rows = window_rows(node);
     if (node->moves)
-        return 1;
+        return node->kind == PXF_NODE_MOVE ? pxf_sample_bytes(node->codec.sample) : 1;
     if (node->upsample)
         return 6;
     if (node->kind == PXF_NODE_GATHER)
