@@ -2,21 +2,18 @@
  * for it, and each that slept in that queue would need waking again. */
 #include "core/threads.h"
 
-#include "core/system.h"
-
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* How long to poll before sleeping. Passes follow each other within microseconds; a member that has to be
- * woken can miss the whole of a short one, and would then be asleep again for the next. */
-static const double poll_seconds = 200e-6;
+/* How long to poll before sleeping: passes follow each other within microseconds, and a wake-up takes tens.
+ */
+enum { SPINS = 2000 };
 
 typedef struct member {
     pxf_threads *team;
@@ -37,20 +34,11 @@ struct pxf_threads {
     member members[];
 };
 
-/* Polls while the word is `value` or, if not `equal`, until it is. Returns whether to go on polling. */
-static bool poll_word(const atomic_uint *word, unsigned value, bool equal, double *deadline)
+static void relax(void)
 {
-    enum { POLLS = 100 };
-    for (int poll = 0; poll < POLLS; poll++) {
-        if ((*word == value) != equal)
-            return false;
 #if defined(__x86_64__)
-        __builtin_ia32_pause();
+    __builtin_ia32_pause();
 #endif
-    }
-    const double now = pxf_seconds();
-    *deadline = *deadline > 0 ? *deadline : now + poll_seconds;
-    return now < *deadline;
 }
 
 /* Returns at once if the word is no longer `seen`, and may return for no reason. */
@@ -72,8 +60,8 @@ static void take_tasks(pxf_threads *team, int worker)
 
 static unsigned await_round(pxf_threads *team, unsigned seen)
 {
-    for (double deadline = 0; poll_word(&team->round, seen, true, &deadline);)
-        sched_yield(); /* the caller may be waiting for this very core */
+    for (int spin = 0; spin < SPINS && team->round == seen; spin++)
+        relax();
     while (team->round == seen) {
         team->sleepers++;
         sleep_on(&team->round, seen);
@@ -135,8 +123,8 @@ static void call_members(pxf_threads *team, int count)
 static void end_round(pxf_threads *team)
 {
     team->inside -= OPEN;
-    for (double deadline = 0; poll_word(&team->inside, 0, false, &deadline);)
-        continue;
+    for (int spin = 0; spin < SPINS && team->inside; spin++)
+        relax();
     if (!team->inside)
         return;
     for (unsigned inside = atomic_fetch_or(&team->inside, AWAITED) | AWAITED; inside > AWAITED;
