@@ -205,8 +205,9 @@ static int choose_tile_width(const pxf_tiling *tiling, pxf_extent *extents)
 static double taps_to_a_pixel(const pxf_node *node)
 {
     double rows = window_rows(node);
-    if (node->moves)
-        return node->kind == PXF_NODE_MOVE ? pxf_sample_bytes(node->codec.sample) : 1;
+    if (node->moves) /* a transpose loses more from small tasks than it gains */
+        return node->kind == PXF_NODE_MOVE && !node->move.across[1] ? pxf_sample_bytes(node->codec.sample)
+                                                                    : 1;
     if (node->upsample)
         return 6;
     if (node->kind == PXF_NODE_GATHER)
