@@ -69,8 +69,42 @@ static void every_layout_survives_a_round_trip(void **state)
     }
 }
 
+static void a_row_with_room_to_spare_shows_no_earlier_image(void **state)
+{
+    enum { WIDTH = 37, HEIGHT = 23, ROW = 2 * (WIDTH + 1) };
+    static uint8_t secret[HEIGHT][ROW], gray[HEIGHT][WIDTH];
+    memset(secret, 0xa5, sizeof secret);
+    pxf_chain chain;
+    pxf_image source;
+    OK(pxf_chain_create(*state, "format(uyvy422)", &chain));
+    OK(pxf_image_wrap(*state, &(pxf_image_desc){PXF_FORMAT_GRAY, WIDTH, HEIGHT},
+                      &(pxf_planes){.data = {gray}}, PXF_MEMORY_HOST, &source));
+    for (int batch = 0; batch < 2; batch++) {
+        uint8_t got[HEIGHT][ROW] = {{0}};
+        pxf_image earlier, result = {0};
+        OK(pxf_image_create(*state, &(pxf_image_desc){PXF_FORMAT_GRAY, ROW, HEIGHT}, &earlier));
+        OK(pxf_image_upload(*state, earlier, &(pxf_planes){.data = {secret}}));
+        OK(pxf_image_destroy(*state, earlier));
+        if (batch) {
+            OK(pxf_chain_run_batch(*state, chain,
+                                   &(pxf_batch){&source, 1, NULL, 0, got, sizeof got, PXF_MEMORY_HOST}));
+        } else {
+            OK(pxf_chain_run(*state, chain, source, &result));
+            OK(pxf_image_download(*state, result, &(pxf_planes){.data = {got}}));
+            OK(pxf_image_destroy(*state, result));
+        }
+        for (int y = 0; y < HEIGHT; y++) {
+            assert_int_equal(got[y][ROW - 2], 128);
+            assert_int_equal(got[y][ROW - 1], 0);
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_layout_survives_a_round_trip)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_layout_survives_a_round_trip),
+        cmocka_unit_test(a_row_with_room_to_spare_shows_no_earlier_image),
+    };
     return RUN_ON_DEVICES(tests, argc, argv);
 }

@@ -85,7 +85,7 @@ static pxf_status check_result(job *j, const pxf_image_desc *result, int item)
         return pxf_fail(PXF_ERROR_ARGUMENT, "%d results of %s take %zu bytes, but the tensor has %zu",
                         j->items, pxf_desc_print(result, a), bytes, j->batch->tensor_bytes);
     if (j->batch->memory == PXF_MEMORY_HOST && !j->context->device->host_memory)
-        PXF_TRY(pxf_pool_take(&j->context->pool, bytes, &j->staging));
+        PXF_TRY(pxf_take_for_pixels(j->context, result, bytes, &j->staging));
     j->tensor = j->staging.data ? j->staging.data : j->batch->tensor;
     return PXF_OK;
 }

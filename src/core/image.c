@@ -55,12 +55,24 @@ pxf_status pxf_pixels_wrap(const pxf_image_desc *desc, const pxf_planes *planes,
     return PXF_OK;
 }
 
+pxf_status pxf_take_for_pixels(pxf_context *context, const pxf_image_desc *desc, size_t bytes,
+                               pxf_block *block)
+{
+    const pxf_format_info *format = pxf_format_describe(desc->format);
+    bool spare = format->planes == 1 && desc->width % format->chroma_x;
+    PXF_TRY(pxf_pool_take(&context->pool, bytes, block));
+    pxf_status status = spare ? context->device->ops->zero(context->device, block->data, bytes) : PXF_OK;
+    if (status != PXF_OK)
+        pxf_pool_give(&context->pool, block);
+    return status;
+}
+
 pxf_status pxf_pixels_create(pxf_context *context, const pxf_image_desc *desc, pxf_pixels **pixels)
 {
     pxf_layout layout;
     pxf_block block;
     PXF_TRY(pxf_image_layout(desc, &layout));
-    PXF_TRY(pxf_pool_take(&context->pool, layout.bytes, &block));
+    PXF_TRY(pxf_take_for_pixels(context, desc, layout.bytes, &block));
     pxf_status status = pxf_pixels_wrap(desc, &(pxf_planes){.data = {block.data}}, PXF_MEMORY_DEVICE, pixels);
     if (status == PXF_OK)
         (*pixels)->block = block;

@@ -39,3 +39,8 @@ bool pxf_pixels_overlap(const pxf_pixels *a, const pxf_pixels *b);
 
 /* Fills in the pointers and strides that a caller may leave zero, and checks the rest. */
 pxf_status pxf_planes_complete(const pxf_image_desc *desc, const pxf_layout *layout, pxf_planes *planes);
+
+/* Pool memory for images of one kind. A row of packed 4:2:2 with an odd width has room for a sample that no
+ * stage writes, so theirs is cleared, lest it show an earlier image. */
+pxf_status pxf_take_for_pixels(pxf_context *context, const pxf_image_desc *desc, size_t bytes,
+                               pxf_block *block);
