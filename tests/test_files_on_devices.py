@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import usable_parts
 from files import ffmpeg, folder_contents, frame_times, frames, load, make_clip, picture, save, stream
 from PIL import Image, ImageOps
 
@@ -31,6 +32,7 @@ def test_a_turned_clip_is_upright_once(run):
     assert np.array_equal(frames("out.mp4", "gray").reshape(2, 96, 64), upright)
 
 
+@pytest.mark.skipif("libvips" not in usable_parts(), reason="only libvips reads a still's metadata")
 def test_a_turned_photograph_is_upright_once(run):
     exif = Image.Exif()
     exif[0x0112] = 6
