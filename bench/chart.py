@@ -16,7 +16,7 @@ from pathlib import Path
 
 from figures import load
 
-NAMES, PANEL, GAP, ROW, TOP = 80, 340, 30, 20, 34
+NAMES, PANEL, GAP, ROW, TOP = 80, 330, 50, 20, 34
 LEAST, MOST = 0.25, 64
 TICKS = (0.25, 1, 4, 16, 64)
 
