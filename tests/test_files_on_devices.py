@@ -49,6 +49,15 @@ def test_uneven_times_are_kept(run):
     assert frame_times("out.mkv") == frame_times("in.mkv") == pytest.approx(np.arange(10) ** 2 / 10)
 
 
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize("perturb", ["1", "200"])
+def test_a_very_short_hevc_clip_keeps_its_times(pixfuse, monkeypatch, count, perturb):
+    make_clip("in.mkv", seconds=count / 10)
+    monkeypatch.setenv("MALLOC_PERTURB_", perturb)
+    pixfuse("run", "in.mkv", "-o", "out.mp4", "--codec", "libx265")
+    assert frame_times("out.mp4") == pytest.approx(np.arange(count) / 10)
+
+
 def test_a_change_of_size_leaves_no_stale_pixels(run):
     parts = [("96x64", "white"), ("48x32", "black"), ("128x80", "white")]
     with Path("in.h264").open("wb") as clip:

@@ -367,7 +367,7 @@ def test_hdr_metadata_is_kept_until_tone_mapped(pixfuse):
         "-c:v",
         "libx265",
         "-x265-params",
-        f"log-level=none:{display}",
+        f"log-level=none:bframes=0:{display}",
         "-vf",
         "setparams=color_trc=smpte2084:color_primaries=bt2020:colorspace=bt2020nc",
         pixels="yuv420p10le",

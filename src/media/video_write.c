@@ -73,6 +73,9 @@ static pxf_status encode(av_sink *sink, const AVFrame *frame)
             return error == AVERROR(EAGAIN) || error == AVERROR_EOF
                        ? PXF_OK
                        : pxf_av_fail(error, "cannot encode a frame");
+        /* So few frames are never reordered, and x265 then takes their decoding times from unset memory. */
+        if (!frame && sink->sent <= 2)
+            sink->packet->dts = sink->packet->pts;
         sink->packet->duration = duration_at(sink, sink->packet->pts);
         PXF_TRY(pxf_muxer_write_video(&sink->muxer, sink->packet));
     }
