@@ -9,6 +9,11 @@ test_environment = environment({
   'PIXFUSE_CACHE': meson.project_build_root() / 'kernel-cache',
   'PIXFUSE_COMMAND': command.full_path(),
 })
+# Up to GCC 13, the sanitizers misread a loaded library's thread-local block that starts 16 bytes into a page, and
+# crash. Unwatched, such blocks are still searched for pointers.
+foreach name : ['ASAN_OPTIONS', 'TSAN_OPTIONS']
+  test_environment.append(name, 'intercept_tls_get_addr=0')
+endforeach
 
 # Tests of the public interface, which link the shared library, and tests that reach inside it.
 public_tests = [
