@@ -29,6 +29,8 @@ static const char *const chains[] = {
     "box(7)",
     "box(23)",
     "box(4) | box(12)",
+    "median(4)",
+    "median(11)",
     "nlmeans(9, 3, 5)",
     "unsharp(1.5)",
     "bilateral(2)",

@@ -103,7 +103,7 @@ static void every_format(void **state)
 
 static void every_radius(void **state)
 {
-    static const int radii[] = {0, 3, 8, 127, 1, 2, 4, 5, 6, 7, 15, 16, 17, 40};
+    static const int radii[] = {0, 3, 8, 127, 1, 2, 4, 5, 6, 7, 9, 10, 11, 15, 16, 17, 40};
     static const pxf_format formats[] = {PXF_FORMAT_GRAY, PXF_FORMAT_RGB48, PXF_FORMAT_GRAYF32,
                                          PXF_FORMAT_GRAY10, PXF_FORMAT_RGB24};
     for (int i = 0; i < (test_emulated() ? 4 : COUNT(radii)); i++)
@@ -114,6 +114,33 @@ static void every_radius(void **state)
     expect_chain(*state, "dilate", 700, "", noisy(PXF_FORMAT_GRAY, 40, 30));
     expect_chain(*state, "box", 700, "", noisy(PXF_FORMAT_GRAYF32, 9, 3));
     expect_chain(*state, "box", 300, "", noisy(PXF_FORMAT_GRAY, 700, 410));
+}
+
+/* Flat, of two values, of two far-apart clouds, and sloping: ties, and medians that leap or drift. */
+static picture awkward(pxf_format format, int width, int height)
+{
+    picture image = noisy(format, width, height);
+    uint64_t seed = 1;
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++) {
+            const double coin = random_below(&seed, 2), jitter = random_below(&seed, 4000);
+            const double kinds_of_part[] = {65535, 65535 * coin, 60000 * (y % 2) + jitter,
+                                            70 * x + 30 * y + jitter};
+            picture_set(&image, 0, x, y,
+                        kinds_of_part[(x / 140 + 2 * (y / 70)) % 4] / 65535 * picture_white(&image));
+        }
+    return image;
+}
+
+static void wide_medians_across_tiles(void **state)
+{
+    static const int radii[] = {4, 7, 10, 12, 33, 70};
+    static const pxf_format formats[] = {PXF_FORMAT_GRAY16, PXF_FORMAT_GRAYF32, PXF_FORMAT_GRAY};
+    if (test_emulated())
+        skip();
+    for (int i = 0; i < COUNT(radii); i++)
+        for (int f = 0; f < COUNT(formats); f++)
+            expect_chain(*state, "median", radii[i], "", awkward(formats[f], 531 + i, 139 + f));
 }
 
 static void into_another_format(void **state)
@@ -217,9 +244,13 @@ static void nan_stays_local(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_size),      cmocka_unit_test(every_format),
-        cmocka_unit_test(every_radius),    cmocka_unit_test(into_another_format),
-        cmocka_unit_test(nan_stays_local), cmocka_unit_test(colours_are_chosen_premultiplied),
+        cmocka_unit_test(every_size),
+        cmocka_unit_test(every_format),
+        cmocka_unit_test(every_radius),
+        cmocka_unit_test(into_another_format),
+        cmocka_unit_test(wide_medians_across_tiles),
+        cmocka_unit_test(nan_stays_local),
+        cmocka_unit_test(colours_are_chosen_premultiplied),
     };
     return RUN_ON_DEVICES(tests, argc, argv);
 }

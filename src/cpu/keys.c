@@ -48,6 +48,14 @@ int64_t pxf_keys_cut(pxf_key_job *job, int width, int height)
            PXF_DIVIDE_UP(stage->height, job->tile_height);
 }
 
+int64_t pxf_keys_cut_evenly(pxf_key_job *job, int width, int height)
+{
+    const pxf_stage *stage = &job->pass->stage;
+    const int least = stage->width <= width && pxf_cpu_threads(job->cpu) > 1 ? 2 : 1;
+    const int bands = PXF_MAX(PXF_DIVIDE_UP(stage->height, height), least);
+    return pxf_keys_cut(job, width, PXF_ROUND_UP(PXF_DIVIDE_UP(stage->height, bands), 8));
+}
+
 pxf_box pxf_keys_tile(const pxf_key_job *job, int64_t index)
 {
     const pxf_stage *stage = &job->pass->stage;

@@ -10,17 +10,16 @@
 /* There is one of each for every instruction set. */
 #define pxf_keys_choose PXF_ISA(pxf_keys_choose)
 #define pxf_keys_narrow PXF_ISA(pxf_keys_narrow)
-#define pxf_keys_wide_medians PXF_ISA(pxf_keys_wide_medians)
 #define pxf_keys_recode PXF_ISA(pxf_keys_recode)
 #define pxf_keys_place PXF_ISA(pxf_keys_place)
 #define pxf_keys_cut PXF_ISA(pxf_keys_cut)
+#define pxf_keys_cut_evenly PXF_ISA(pxf_keys_cut_evenly)
 #define pxf_keys_tile PXF_ISA(pxf_keys_tile)
 #define pxf_keys_read PXF_ISA(pxf_keys_read)
 #define pxf_keys_inside PXF_ISA(pxf_keys_inside)
 #define pxf_keys_read_inside PXF_ISA(pxf_keys_read_inside)
 #define pxf_keys_mirror PXF_ISA(pxf_keys_mirror)
 #define pxf_keys_write PXF_ISA(pxf_keys_write)
-#define pxf_keys_medians PXF_ISA(pxf_keys_medians)
 
 /* How samples become keys. From PRODUCTS on, they have straight alpha and their keys are premultiplied: those
  * of four bytes to 16 bits each, and the rest to floats. */
@@ -62,6 +61,8 @@ static inline double pxf_keys_work(const pxf_key_job *job, int operations)
 
 /* Sets the tiles' size, to about that given, and the stride. Returns how many there are. */
 int64_t pxf_keys_cut(pxf_key_job *job, int width, int height);
+/* The same with tiles of one height, and two of them at least if there is a second thread. */
+int64_t pxf_keys_cut_evenly(pxf_key_job *job, int width, int height);
 pxf_box pxf_keys_tile(const pxf_key_job *job, int64_t index);
 
 /* The address of a pixel of the input, or of an output that is direct or padded. It need not exist. */
@@ -84,7 +85,3 @@ void pxf_keys_mirror(const pxf_key_job *job, const pxf_box *tile, char *keys);
 
 /* Writes the tile's columns of the image's row y. */
 void pxf_keys_write(const pxf_key_job *job, const pxf_box *tile, int y, char *keys);
-
-/* These run a job of medians: up to SELECT_MAX_NETWORK, and beyond it. */
-pxf_status pxf_keys_medians(pxf_cpu *cpu, pxf_key_job *job);
-pxf_status pxf_keys_wide_medians(pxf_cpu *cpu, pxf_key_job *job);

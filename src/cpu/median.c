@@ -1,30 +1,12 @@
 /* Medians of small windows on the CPU, by the networks of filters/select.h. */
-#include "cpu/keys.h"
-#include "cpu/words.h"
+#include "cpu/median.h"
 
 enum { ROWS_AHEAD = 4 };
 
 typedef pxf_vq select_key; /* a vector of them, each of `key_bytes` */
 
-PXF_FN select_key extreme(select_key a, select_key b, int key_bytes, bool greatest)
-{
-#if defined(PXF_X86)
-    if (key_bytes == 1)
-        return greatest ? PXF_X86(max_epu8)(a, b) : PXF_X86(min_epu8)(a, b);
-    if (key_bytes == 2)
-        return greatest ? PXF_X86(max_epu16)(a, b) : PXF_X86(min_epu16)(a, b);
-    return greatest ? PXF_X86(max_epu32)(a, b) : PXF_X86(min_epu32)(a, b);
-#else
-    typedef uint8_t bytes __attribute__((vector_size(PXF_VECTOR_BYTES)));
-    const select_key less = key_bytes == 1   ? (select_key)((bytes)a < (bytes)b)
-                            : key_bytes == 2 ? (select_key)((pxf_vh)a < (pxf_vh)b)
-                                             : (select_key)((pxf_vu)a < (pxf_vu)b);
-    return (greatest ? a : b) ^ ((a ^ b) & less);
-#endif
-}
-
-#define select_min(a, b) extreme(a, b, key_bytes, false)
-#define select_max(a, b) extreme(a, b, key_bytes, true)
+#define select_min(a, b) pxf_keys_extreme(a, b, key_bytes, false)
+#define select_max(a, b) pxf_keys_extreme(a, b, key_bytes, true)
 
 /* One step down a tile: two new rows of keys, and the two rows of medians that they complete. A sorted row is
  * `side` arrays, `stride` bytes apart: the least key of each window, and so on. */

@@ -3,7 +3,9 @@
  * Rows are made in blocks no taller than the window. Down a column, each window is then a tail of the rows
  * above and a head of the rows below; along a row, windows come by doubling or trebling. Nothing is ever
  * taken back out of a sum, so a NaN reaches only the windows that hold it. */
-#include "cpu/keys.h"
+#include "cpu/median.h"
+
+#include <stdlib.h>
 
 /* The extreme of each element of `from` and those `second` and `third` bytes on. `to` may be `from`. */
 typedef void join_three(void *to, const char *from, size_t second, size_t third, size_t bytes);
@@ -204,8 +206,25 @@ static pxf_status run_extremes(pxf_cpu *cpu, pxf_key_job keys)
     return run_windows(cpu, (window_job){.keys = keys, .mean_channel = -1});
 }
 
-static pxf_status run_select(pxf_cpu *cpu, const pxf_pass *pass, void *prepared PXF_UNUSED,
-                             const pxf_work *work)
+/* A network's cost grows with the radius and the bytes of a key, and that of the other ways hardly does. */
+static bool is_merged(int radius, int key_bytes)
+{
+    const int most = PXF_MERGES_MOST_RADIUS - (key_bytes == 4 ? 3 : 0) - (PXF_LANES < 8 ? 3 : 0);
+    return radius > SELECT_MAX_NETWORK && radius <= most;
+}
+
+static pxf_status prepare_select(pxf_cpu *cpu PXF_UNUSED, const pxf_pass *pass, void **prepared)
+{
+    const bool merged = pass->stage.constants[0] == SELECT_MEDIAN && is_merged(pass->stage.radius, 1);
+    return merged ? pxf_merges_build(pass->stage.radius, (pxf_merges **)prepared) : PXF_OK;
+}
+
+static void discard_select(pxf_cpu *cpu PXF_UNUSED, void *prepared)
+{
+    free(prepared);
+}
+
+static pxf_status run_select(pxf_cpu *cpu, const pxf_pass *pass, void *prepared, const pxf_work *work)
 {
     pxf_key_job job = {.cpu = cpu, .pass = pass, .buffers = work->buffers, .radius = pass->stage.radius};
     pxf_run runs[PXF_MAX_CHANNELS];
@@ -213,6 +232,7 @@ static pxf_status run_select(pxf_cpu *cpu, const pxf_pass *pass, void *prepared 
         pxf_keys_choose(&job, runs[i]);
         PXF_TRY(pass->stage.constants[0] != SELECT_MEDIAN ? run_extremes(cpu, job)
                 : job.radius <= SELECT_MAX_NETWORK        ? pxf_keys_medians(cpu, &job)
+                : is_merged(job.radius, job.key_bytes)    ? pxf_keys_merged_medians(cpu, &job, prepared)
                                                           : pxf_keys_wide_medians(cpu, &job));
     }
     return PXF_OK;
@@ -232,5 +252,5 @@ static pxf_status run_running(pxf_cpu *cpu, const pxf_pass *pass, void *prepared
     return PXF_OK;
 }
 
-const pxf_cpu_schedule PXF_ISA(pxf_cpu_select) = {.run = run_select};
+const pxf_cpu_schedule PXF_ISA(pxf_cpu_select) = {prepare_select, discard_select, run_select};
 const pxf_cpu_schedule PXF_ISA(pxf_cpu_running) = {.run = run_running};
