@@ -18,6 +18,9 @@ enum { SPINS = 2000 };
 typedef struct member {
     pxf_threads *team;
     pthread_t thread;
+    _Atomic int64_t next; /* its share of the round's tasks */
+    int64_t end;
+    char apart[96]; /* keeps each `next` out of the others' cache lines */
 } member;
 
 /* `inside` is MEMBER for each that has joined the round, and these flags. */
@@ -29,8 +32,7 @@ struct pxf_threads {
     atomic_bool stopping;
     pxf_task *task;
     void *data;
-    int64_t task_count;
-    _Atomic int64_t next;
+    int shares;
     member members[];
 };
 
@@ -52,10 +54,14 @@ static void wake(atomic_uint *word, int count)
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
 }
 
+/* A worker helps with the others' shares when its own is done. */
 static void take_tasks(pxf_threads *team, int worker)
 {
-    for (int64_t index; (index = atomic_fetch_add(&team->next, 1)) < team->task_count;)
-        team->task(team->data, index, worker);
+    for (int i = 0; i < team->shares; i++) {
+        member *owner = &team->members[(worker + i) % team->shares];
+        for (int64_t index; owner->next < owner->end && (index = owner->next++) < owner->end;)
+            team->task(team->data, index, worker);
+    }
 }
 
 static unsigned await_round(pxf_threads *team, unsigned seen)
@@ -159,7 +165,7 @@ int pxf_threads_count(const pxf_threads *threads)
     return threads->count;
 }
 
-void pxf_threads_run(pxf_threads *threads, int64_t count, pxf_task *task, void *data)
+static void run_round(pxf_threads *threads, int64_t count, bool divided, pxf_task *task, void *data)
 {
     int wanted = (int)PXF_MIN(count, threads->count);
     if (wanted > threads->started)
@@ -171,10 +177,23 @@ void pxf_threads_run(pxf_threads *threads, int64_t count, pxf_task *task, void *
     }
     threads->task = task;
     threads->data = data;
-    threads->task_count = count;
-    threads->next = 0;
+    const int shares = threads->shares = divided ? wanted : 1;
+    for (int i = 0; i < shares; i++) {
+        atomic_store_explicit(&threads->members[i].next, count * i / shares, memory_order_relaxed);
+        threads->members[i].end = count * (i + 1) / shares;
+    }
     threads->inside = OPEN;
     call_members(threads, wanted - 1);
     take_tasks(threads, 0);
     end_round(threads);
+}
+
+void pxf_threads_run(pxf_threads *threads, int64_t count, pxf_task *task, void *data)
+{
+    run_round(threads, count, false, task, data);
+}
+
+void pxf_threads_divide(pxf_threads *threads, int64_t count, pxf_task *task, void *data)
+{
+    run_round(threads, count, true, task, data);
 }

@@ -45,7 +45,7 @@ pxf_status pxf_cpu_parallel(pxf_cpu *cpu, int64_t count, size_t scratch_bytes, p
         if (!scratch->data)
             return pxf_out_of_memory();
     }
-    pxf_threads_run(cpu->device.context->threads, count, run_task, &(round_of_tasks){cpu, task, data});
+    pxf_threads_divide(cpu->device.context->threads, count, run_task, &(round_of_tasks){cpu, task, data});
     return PXF_OK;
 }
 
