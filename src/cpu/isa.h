@@ -95,10 +95,10 @@ typedef struct pxf_cpu_isa {
      */
     void (*transform)(float *out, ptrdiff_t stride, const float *const *in, const float *matrix, int count);
     /* As `sum` without a bias, PXF_CPU_BATCH times: from rows + j to out[j] + out_offset. There are at least
-     * that many taps. */
+     * three taps. */
     void (*sum_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
                       const float *weights, int taps, int count);
-    /* Likewise `batch` times, with one weight for all the taps. */
+    /* Likewise `batch` times, with one weight for all the taps, which are no fewer. */
     void (*box_batch)(float *const *out, ptrdiff_t out_offset, const float *const *rows, ptrdiff_t offset,
                       float weight, int taps, int batch, int count);
     /* out[i] = the sum over k of weights[k] * in[i + k]. */

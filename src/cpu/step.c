@@ -228,7 +228,7 @@ static void convolve_y(pxf_step *step, int y, float *const *out)
     for (int c = 0; c < inputs; c++) {
         const float *const *in =
             with_border(step, slots[c], rows, first, taps + step->batch - 1, PXF_BORDER_MIRROR);
-        if (stage->constants[0] == PXF_EQUAL_WEIGHTS)
+        if (stage->constants[0] == PXF_EQUAL_WEIGHTS && taps >= step->batch)
             step->isa->box_batch(out, c * step->stride, in, step->offset[c], stage->table[0], taps,
                                  step->batch, step->count);
         else

@@ -34,11 +34,12 @@ static pxf_status find_formula(const builder *b, pxf_node *node)
     return PXF_OK;
 }
 
-/* Rows that are made together share their loads, and in a box their sums too. */
+/* Rows that are made together share their loads, and in a box their sums too. A small window
+ * gains only where rows are so short that each would wait for the stores of the stage before. */
 static int batch_for(const pxf_stage *separable)
 {
-    enum { LEAST_RADIUS = 3, MOST_IN_A_BOX = 16 };
-    if (separable->radius < LEAST_RADIUS)
+    enum { LEAST_RADIUS = 3, SHORT_ROW = 128, MOST_IN_A_BOX = 16 };
+    if (separable->radius < (separable->width > SHORT_ROW ? LEAST_RADIUS : 1))
         return 1;
     int batch = PXF_CPU_BATCH;
     while (separable->constants[0] == PXF_EQUAL_WEIGHTS && batch <= separable->radius &&
