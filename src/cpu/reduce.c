@@ -14,8 +14,8 @@ enum {
 };
 
 typedef struct reduce_job {
-    const pxf_cpu *cpu;
     pxf_measured views[2];
+    pxf_codec readers[2], writer; /* of each view's codes, and of the second's values */
     int count, bands;
     pxf_moments moments[MOST_BANDS];
     pxf_binning binning;
@@ -30,7 +30,11 @@ static pxf_status run_bands(pxf_cpu *cpu, reduce_job *job, size_t scratch_bytes,
     const pxf_channel *channel = &job->views->channel;
     int64_t worth = PXF_DIVIDE_UP((int64_t)channel->width * channel->height,
                                   PXF_MAX(LEAST_SAMPLES, 4 * job->binning.bins));
-    job->cpu = cpu;
+    for (int view = 0; view < PXF_MAX(job->count, 1); view++) {
+        pxf_channel codes = job->views[view].channel;
+        codes.scale = 1, codes.bias = 0;
+        job->readers[view] = pxf_codec_for_unpacking(&codes, 1);
+    }
     job->bands = (int)PXF_MIN(worth, PXF_MIN(channel->height, MOST_BANDS));
     return pxf_cpu_parallel(cpu, job->bands, scratch_bytes, task, job);
 }
@@ -54,13 +58,17 @@ static char *pixels_of(const pxf_measured *view, const pxf_box *piece)
     return view->at.data + piece->y * view->at.pitch + sample * pxf_sample_bytes(view->channel.sample);
 }
 
+/* The pixels of a piece, and how far on the next row's are. */
+static pxf_binding piece_in(const pxf_measured *view, const pxf_box *piece)
+{
+    const ptrdiff_t offset = (ptrdiff_t)view->channel.offset * pxf_sample_bytes(view->channel.sample);
+    return (pxf_binding){pixels_of(view, piece) - offset, view->at.pitch};
+}
+
 static void read_codes(const reduce_job *job, int view, const pxf_box *piece, float *codes)
 {
-    pxf_channel channel = job->views[view].channel;
-    channel.buffer = 0;
-    channel.scale = 1;
-    channel.bias = 0;
-    pxf_cpu_read_row(job->cpu, &channel, 1, &job->views[view].at, piece->x, piece->y, piece->width, &codes);
+    const pxf_binding from = piece_in(&job->views[view], piece);
+    PXF_LOOP(unpack)(&job->readers[view], from.data, &codes, piece->width, from.pitch);
 }
 
 /* ---- Moments ---- */
@@ -224,16 +232,14 @@ static void map_task(void *data, int64_t band, void *scratch PXF_UNUSED)
 {
     const reduce_job *job = data;
     const float *table = job->table;
-    pxf_channel out = job->views[1].channel;
-    out.buffer = 0;
     _Alignas(64) float values[PIECE];
     _Alignas(64) int levels[PIECE] = {0};
     for (pxf_box piece = {0}; next_piece(job, band, &piece);) {
         read_bins(job, &piece, values, levels);
         for (int x = 0, width = piece.width; x < width; x++)
             values[x] = table[levels[x]];
-        pxf_cpu_write_row(job->cpu, &out, 1, &job->views[1].at, piece.x, piece.y, piece.width,
-                          &(const float *){values});
+        const pxf_binding to = piece_in(&job->views[1], &piece);
+        PXF_LOOP(pack)(&job->writer, to.data, &(const float *){values}, piece.width, to.pitch);
     }
 }
 
@@ -249,17 +255,15 @@ static void look_up_task(void *data, int64_t band, void *scratch PXF_UNUSED)
 
 static bool make_byte_table(reduce_job *job)
 {
-    pxf_channel out = job->views[1].channel;
+    const pxf_channel out = job->views[1].channel;
     if (out.sample != PXF_SAMPLE_U8 || out.step != 1 || job->views->channel.sample != PXF_SAMPLE_U8 ||
         job->views->channel.step != 1)
         return false;
     float values[256];
     for (int code = 0; code < 256; code++)
         values[code] = job->table[pxf_bin_of(job->binning, (float)code)];
-    out.buffer = 0;
     job->bytes.looked_up = UINT32_MAX;
-    pxf_cpu_write_row(job->cpu, &out, 1, &(pxf_binding){(char *)job->bytes.of, 0}, 0, 0, 256,
-                      &(const float *){values});
+    PXF_LOOP(pack)(&job->writer, (char *)job->bytes.of, &(const float *){values}, 256, 0);
     return true;
 }
 
@@ -269,6 +273,7 @@ static pxf_status run(pxf_cpu *cpu, const pxf_pass *pass, void *prepared PXF_UNU
     memcpy(&params, pass->stage.params, sizeof params);
     reduce_job job = {.views = {{*pass->in, work->buffers[pass->in->buffer]},
                                 {*pass->out, work->buffers[pass->out->buffer]}},
+                      .writer = pxf_codec_for_packing(pass->out, 1),
                       .binning = equalize_binning(params, pass->in->scale, pass->in->bias)};
     pxf_pool *pool = &cpu->device.context->pool;
     pxf_block scratch;
