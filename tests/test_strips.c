@@ -62,7 +62,8 @@ static void strips_give_what_the_whole_does(void **state)
 static void a_chain_that_needs_the_whole_image_says_so(void **state)
 {
     (void)state;
-    static const char *const chains[] = {"flip", "equalize", "noise(3)", "denoise", "box(900)"};
+    static const char *const chains[] = {"flip",        "equalize", "noise(3)",
+                                         "deinterlace", "denoise",  "box(900)"};
     if (strcmp(test_device(), "cpu") == 0)
         skip();
     const pxf_image_desc desc = sized(PXF_FORMAT_RGB24, 131, 700);

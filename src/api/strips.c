@@ -2,6 +2,7 @@
  * many rows to spare, above and below, as the chain can reach. */
 #include "api/chain.h"
 
+#include "filters/list.h"
 #include "filters/nlmeans.h"
 
 #include <string.h>
@@ -23,13 +24,6 @@ typedef struct strips {
     bool refused;
 } strips;
 
-/* A user's formula may find its row in ways that cannot be seen from here. */
-static bool knows_its_row(const pxf_formula *formula)
-{
-    return formula &&
-           (formula->id < 0 || strstr(formula->source, "->y") || strstr(formula->source, "->height"));
-}
-
 /* In rows of the stage's own grid. */
 static int stage_reach(const pxf_stage *stage)
 {
@@ -40,7 +34,7 @@ static int stage_reach(const pxf_stage *stage)
         return 0;
     case PXF_SHAPE_POINT:
     case PXF_SHAPE_WINDOW:
-        return knows_its_row(stage->formula) ? ANY_ROW : stage->radius;
+        return !stage->formula || pxf_formula_is_rowless(stage->formula->id) ? stage->radius : ANY_ROW;
     case PXF_SHAPE_UPSAMPLE:
     case PXF_SHAPE_DOWNSAMPLE:
         return ROW_GRAIN;

@@ -87,3 +87,11 @@ static inline int pxf_formula_is_placeless(int id)
            id == PXF_FORMULA_mix || id == PXF_FORMULA_over || id == PXF_FORMULA_cube ||
            id == PXF_FORMULA_pq || id == PXF_FORMULA_hlg || id == PXF_FORMULA_unsharp;
 }
+
+/* Whether a POINT or WINDOW formula is known not to look at which row its pixel is in, or how many there are.
+ */
+static inline int pxf_formula_is_rowless(int id)
+{
+    return pxf_formula_is_placeless(id) || id == PXF_FORMULA_wipe || id == PXF_FORMULA_bilateral ||
+           id == PXF_FORMULA_convolve || id == PXF_FORMULA_knn || id == PXF_FORMULA_sobel;
+}
