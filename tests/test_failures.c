@@ -106,8 +106,8 @@ static void chains(trial *t)
 
 static void other_shapes(trial *t)
 {
-    const char *text =
-        "median(1) | dilate(2) | box(30) | equalize | rotate(9) | lut(\"tests/samples/warm.cube\")";
+    const char *text = "median(1) | median(4) | dilate(2) | box(30) | equalize | rotate(9) | "
+                       "lut(\"tests/samples/warm.cube\")";
     run_chain(t, make_chain(t, text), PXF_FORMAT_GRAY, 0);
 }
 
