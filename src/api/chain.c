@@ -211,12 +211,7 @@ static pxf_status compile_ahead(pxf_context *context, pxf_chain chain, const pxf
 
     pxf_status status = context->device->ops->compile(context->device, &plan);
     pxf_plan_free(&plan);
-    pxf_mutex_lock(&context->lock); /* the hold must go even if the device cannot be entered */
-    bool entered = pxf_enter(context) == PXF_OK;
-    pxf_object_release(context, runner);
-    if (entered)
-        pxf_leave(context, PXF_OK);
-    pxf_mutex_unlock(&context->lock);
+    pxf_release_inside(context, pxf_object_release, runner);
     return status;
 }
 

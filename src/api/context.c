@@ -56,20 +56,22 @@ static pxf_status finish(pxf_context *context)
     return context->device->ops->finish ? context->device->ops->finish(context->device) : PXF_OK;
 }
 
+static void release_all(pxf_context *context, void *unused)
+{
+    (void)unused;
+    finish(context);
+    pxf_handle_close_all(context);
+    pxf_pool_give(&context->pool, &context->tallies.block);
+    pxf_pool_drain(&context->pool);
+    finish(context); /* which destroys the texture objects */
+}
+
 void pxf_context_destroy(pxf_context *context)
 {
     if (!context || (context->not_forked && !*context->not_forked))
         return; /* a forked child has neither the threads nor the driver's state to undo */
     if (context->device) {
-        bool entered = false; /* textures can be destroyed only inside, and the caller cannot try again */
-        for (int attempt = 0; attempt < 2 && !entered; attempt++)
-            entered = pxf_enter(context) == PXF_OK;
-        finish(context);
-        pxf_handle_close_all(context);
-        pxf_pool_give(&context->pool, &context->tallies.block);
-        pxf_pool_drain(&context->pool);
-        if (entered)
-            pxf_leave(context, finish(context)); /* which destroys the texture objects */
+        pxf_release_inside(context, release_all, NULL);
         pxf_device_close(context);
     }
     pxf_threads_destroy(context->threads);

@@ -110,15 +110,13 @@ pxf_status pxf_host_allocate(pxf_context *context, size_t bytes, void **memory)
         context, context->device->ops->allocate(context->device, PXF_MEMORY_HOST, PXF_MAX(bytes, 1), memory));
 }
 
+static void free_host_memory(pxf_context *context, void *memory)
+{
+    context->device->ops->release(context->device, PXF_MEMORY_HOST, memory);
+}
+
 void pxf_host_free(pxf_context *context, void *memory)
 {
-    if (!memory || !context || !*context->not_forked)
-        return;
-    pxf_mutex_lock(
-        &context->lock); /* the caller cannot try again, so go on if the device cannot be entered */
-    const bool entered = pxf_enter(context) == PXF_OK;
-    context->device->ops->release(context->device, PXF_MEMORY_HOST, memory);
-    if (entered)
-        pxf_leave(context, PXF_OK);
-    pxf_mutex_unlock(&context->lock);
+    if (memory && context && *context->not_forked)
+        pxf_release_inside(context, free_host_memory, memory);
 }

@@ -29,6 +29,18 @@ pxf_status pxf_leave(pxf_context *context, pxf_status status)
     return status;
 }
 
+void pxf_release_inside(pxf_context *context, void (*release)(pxf_context *context, void *what), void *what)
+{
+    pxf_mutex_lock(&context->lock);
+    bool entered = false; /* textures can be destroyed only inside */
+    for (int attempt = 0; attempt < 2 && !entered; attempt++)
+        entered = pxf_enter(context) == PXF_OK;
+    release(context, what);
+    if (entered)
+        pxf_leave(context, PXF_OK);
+    pxf_mutex_unlock(&context->lock);
+}
+
 void pxf_warn(const pxf_context *context, const char *format, ...)
 {
     if (!context->options.warn)

@@ -33,6 +33,10 @@ struct pxf_context {
 pxf_status pxf_enter(pxf_context *context);
 pxf_status pxf_leave(pxf_context *context, pxf_status status);
 
+/* For giving things back, which the caller cannot try again: `release` runs inside the context, even if its
+ * device cannot be entered. Not for a forked child. */
+void pxf_release_inside(pxf_context *context, void (*release)(pxf_context *context, void *what), void *what);
+
 /* The body of a public call: evaluates `call` inside the context. */
 #define PXF_RETURN_INSIDE(context, call)                                                                     \
     do {                                                                                                     \
