@@ -144,9 +144,9 @@ enum { PXF_CPU_RUN = 256 };
             sums[k][i] = sum[k];                                                                             \
     }
 
-/* Takes `taps` at a time from `dx` on, while that many are left in the row. */
+/* Takes `taps` at a time from `dx` on, while that many are left in the row, and would not leave one alone. */
 #define PXF_CPU_TAPS(name, channels, colors, taps)                                                           \
-    for (; dx + (taps) <= call.radius + 1; dx += (taps))                                                     \
+    for (; dx + (taps) <= call.radius + 1 && dx + (taps) != call.radius; dx += (taps))                       \
     PXF_CPU_EACH_WINDOW(                                                                                     \
         channels, colors, false, PXF_EACH_BELOW (k, taps) {                                                  \
             pxf_cpu_get(t, row, channels, first + i + dx + k);                                               \
@@ -163,6 +163,7 @@ enum { PXF_CPU_RUN = 256 };
             pxf_cpu_window_rows(row, &call, channels, call.radius, dy);                                      \
             int dx = -call.radius;                                                                           \
             PXF_CPU_TAPS(name, channels, colors, 4)                                                          \
+            PXF_CPU_TAPS(name, channels, colors, 5)                                                          \
             PXF_CPU_TAPS(name, channels, colors, 3)                                                          \
             PXF_CPU_TAPS(name, channels, colors, 1)                                                          \
         }                                                                                                    \

@@ -1,9 +1,10 @@
 /* Comes before the formulas and their dialect. GCC's jump threading would turn each minimum and maximum into
- * branches, and those into masks or a scalar loop. Other compilers do not know the option. */
+ * branches, and those into masks or a scalar loop. Its early scheduler interleaves the long chains that a
+ * processor cannot see past. Other compilers do not know the options. */
 #pragma once
 
 #if !defined(__clang__) && __GNUC__ >= 12
-#pragma GCC optimize("no-thread-jumps")
+#pragma GCC optimize("no-thread-jumps", "schedule-insns", "sched-pressure")
 #endif
 
 /* Checked loops are not vectorised anyway, and unrolled they take minutes to compile. */
