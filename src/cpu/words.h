@@ -161,6 +161,16 @@ PXF_FN void pxf_narrow(char *to, int bytes, pxf_vu words)
 
 #endif
 
+/* Byte `s` of each word. */
+PXF_FN pxf_vu pxf_byte_of(pxf_vu words, int s)
+{
+#if defined(PXF_X86)
+    if (s == 1 || s == 2)
+        return (pxf_vu)PXF_X86(shuffle_epi8)((pxf_vq)words, (pxf_vq)((PXF_IOTA & 3) * 4 + s - 256));
+#endif
+    return words >> 8 * s & 0xff;
+}
+
 /* ---- Pixels of three or four bytes, from a vector of codes for each ---- */
 
 /* What pxf_store_bytes() needs to give byte s of a pixel the code source[s]. */
