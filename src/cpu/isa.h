@@ -61,7 +61,7 @@ typedef struct pxf_yuv_row {
     int x, count, chroma_width;      /* x is even */
     float *rows[3];
     char *pixels;       /* exact */
-    ptrdiff_t ahead[2]; /* to prefetch, from the luma and the pixels */
+    ptrdiff_t ahead[3]; /* to prefetch, from the luma, the pixels and the lower chroma */
     uint32_t *spare;
 } pxf_yuv_row;
 

@@ -26,8 +26,9 @@ static void make_margin(const margins *m, int x, int y, int count, char *to)
 {
     const size_t size = (size_t)m->bytes, all = count * size;
     if (m->move->border == PXF_BORDER_FILL) {
+        /* GCC would make a short memcpy() into a string instruction, which is slow to start. */
         for (size_t done = 0; done < all; done += sizeof m->fill)
-            memcpy(to + done, m->fill, PXF_MIN(sizeof m->fill, all - done));
+            memmove(to + done, m->fill, PXF_MIN(sizeof m->fill, all - done));
         return;
     }
     for (int i = 0; i < count; i++, to += size) {

@@ -299,7 +299,7 @@ static void convert_yuv(pxf_step *step, int y, float *const *slots)
                        .count = step->count,
                        .chroma_width = node->chroma_width,
                        .pixels = slots ? NULL : step->memory.data + y * step->memory.pitch,
-                       .ahead = {2 * luma.pitch, step->ahead},
+                       .ahead = {2 * luma.pitch, step->ahead, 2 * step->buffers[node->yuv.buffers[1]].pitch},
                        .spare = (uint32_t *)step->spare};
     for (int k = 0; k < 4; k++) {
         const pxf_binding chroma = step->buffers[node->yuv.buffers[1 + k % 2]];

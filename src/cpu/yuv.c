@@ -12,6 +12,13 @@ PXF_FN pxf_vh chroma_vector(const pxf_yuv_row *row, int line, long i, bool inter
     return (pxf_vh)((pairs | pairs << 8) & 0xff00ff);
 }
 
+PXF_FN void prefetch_chroma(const pxf_yuv_row *row, long i, bool interleaved)
+{
+    PXF_EACH_BELOW (k, 2 - interleaved)
+        __builtin_prefetch((const void *)((uintptr_t)row->chroma[1][k] + (i << interleaved) + row->ahead[2]),
+                           0, 2);
+}
+
 /* Mixes the two lines' samples from `first` on into `words`, in quarters. Past either end, the edge repeats.
  */
 PXF_FN void mix_lines(const pxf_yuv_row row, uint32_t *words, long first, long count, bool interleaved)
@@ -20,7 +27,7 @@ PXF_FN void mix_lines(const pxf_yuv_row row, uint32_t *words, long first, long c
                step = 1 + interleaved;
     const uint16_t lower = (uint16_t)(4 * row.share), upper = 4 - lower;
     if (high - low >= PXF_LANES) {
-        PXF_EACH_VECTOR(i, high - low, PXF_LANES,
+        PXF_EACH_VECTOR(i, high - low, PXF_LANES, prefetch_chroma(&row, low + i, interleaved);
                         pxf_vstore(words + low - first + i,
                                    (pxf_vf)(chroma_vector(&row, 0, low + i, interleaved) * upper +
                                             chroma_vector(&row, 1, low + i, interleaved) * lower)))
