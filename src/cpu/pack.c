@@ -64,7 +64,9 @@ PXF_FN void unpack_vector(const factors *f, const char *pixels, float *const *ou
         pxf_load_words(pixels, size * step, words);
     PXF_EACH_BELOW (s, step) {
         pxf_vu word = words[s / to_a_word];
-        pxf_vu code = step == 1 ? word : size == 1 ? pxf_byte_of(word, s) : word >> s % to_a_word * bits & 0xffff;
+        pxf_vu code = step == 1   ? word
+                      : size == 1 ? pxf_byte_of(word, s)
+                                  : word >> s % to_a_word * bits & 0xffff;
         codes[s] = pxf_vfloat((pxf_vi)(code >> f->shift));
         values[s] = sample >= PXF_SAMPLE_F16 ? (pxf_vf)word : pxf_vfma(codes[s], f->scale[s], f->bias[s]);
     }
