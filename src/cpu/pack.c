@@ -16,7 +16,7 @@ enum { WIDEST_PIXEL = 16 };
 PXF_FN void prefetch(const char *pixels, ptrdiff_t ahead, int bytes)
 {
     PXF_EACH_BELOW (line, (bytes * PXF_LANES + 63) / 64)
-        __builtin_prefetch((const void *)((uintptr_t)pixels + ahead + 64 * line), 0, 2);
+        pxf_prefetch(pixels, ahead + 64 * line);
 }
 
 /* A codec's numbers, in every lane. */

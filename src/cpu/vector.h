@@ -4,6 +4,8 @@
 
 #include "filters/dialect.h"
 
+#include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 #if defined(__x86_64__)
@@ -51,6 +53,12 @@ PXF_FN pxf_vf pxf_vload(const void *from)
 PXF_FN void pxf_vstore(void *to, pxf_vf v)
 {
     memcpy(to, &v, sizeof v);
+}
+
+/* Asks for the memory that is `ahead` bytes on, which need not exist, in the second cache. */
+PXF_FN void pxf_prefetch(const void *near, ptrdiff_t ahead)
+{
+    __builtin_prefetch((const void *)((uintptr_t)near + ahead), 0, 2);
 }
 
 PXF_FN pxf_vf pxf_vsplat(float x)

@@ -15,8 +15,7 @@ PXF_FN pxf_vh chroma_vector(const pxf_yuv_row *row, int line, long i, bool inter
 PXF_FN void prefetch_chroma(const pxf_yuv_row *row, long i, bool interleaved)
 {
     PXF_EACH_BELOW (k, 2 - interleaved)
-        __builtin_prefetch((const void *)((uintptr_t)row->chroma[1][k] + (i << interleaved) + row->ahead[2]),
-                           0, 2);
+        pxf_prefetch(row->chroma[1][k], (i << interleaved) + row->ahead[2]);
 }
 
 /* Mixes the two lines' samples from `first` on into `words`, in quarters. Past either end, the edge repeats.
@@ -86,9 +85,9 @@ PXF_FN void convert_vector(const conversion *c, const char *luma, char *pixels, 
         if (!bytes)
             pxf_vstore(c->rows[k] + i, made[k]);
     }
-    __builtin_prefetch((const void *)((uintptr_t)luma + c->ahead[0]), 0, 2);
+    pxf_prefetch(luma, c->ahead[0]);
     if (bytes) {
-        __builtin_prefetch((const void *)((uintptr_t)pixels + c->ahead[1]), 0, 2);
+        pxf_prefetch(pixels, c->ahead[1]);
         pxf_store_bytes(pixels, made, bytes, c->order);
     }
 }
