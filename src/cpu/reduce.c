@@ -52,23 +52,17 @@ static bool next_piece(const reduce_job *job, int64_t band, pxf_box *piece)
     return piece->y < (band + 1) * channel->height / job->bands;
 }
 
+/* The start of the piece's first pixel, whichever of its samples the view is of. */
 static char *pixels_of(const pxf_measured *view, const pxf_box *piece)
 {
-    const ptrdiff_t sample = (ptrdiff_t)piece->x * view->channel.step + view->channel.offset;
+    const ptrdiff_t sample = (ptrdiff_t)piece->x * view->channel.step;
     return view->at.data + piece->y * view->at.pitch + sample * pxf_sample_bytes(view->channel.sample);
-}
-
-/* The pixels of a piece, and how far on the next row's are. */
-static pxf_binding piece_in(const pxf_measured *view, const pxf_box *piece)
-{
-    const ptrdiff_t offset = (ptrdiff_t)view->channel.offset * pxf_sample_bytes(view->channel.sample);
-    return (pxf_binding){pixels_of(view, piece) - offset, view->at.pitch};
 }
 
 static void read_codes(const reduce_job *job, int view, const pxf_box *piece, float *codes)
 {
-    const pxf_binding from = piece_in(&job->views[view], piece);
-    PXF_LOOP(unpack)(&job->readers[view], from.data, &codes, piece->width, from.pitch);
+    const pxf_measured *from = &job->views[view];
+    PXF_LOOP(unpack)(&job->readers[view], pixels_of(from, piece), &codes, piece->width, from->at.pitch);
 }
 
 /* ---- Moments ---- */
@@ -160,7 +154,7 @@ static void count_bytes(const reduce_job *job, int64_t band)
     const long step = view->channel.step;
     uint32_t counts[COPIES][256 + 16] = {{0}};
     for (pxf_box piece = {0}; next_piece(job, band, &piece);) {
-        const uint8_t *from = (const uint8_t *)pixels_of(view, &piece),
+        const uint8_t *from = (const uint8_t *)pixels_of(view, &piece) + view->channel.offset,
                       *end = from + piece.width / COPIES * COPIES * step;
         for (; from < end; from += COPIES * step)
             PXF_EACH_BELOW (copy, COPIES)
@@ -232,14 +226,15 @@ static void map_task(void *data, int64_t band, void *scratch PXF_UNUSED)
 {
     const reduce_job *job = data;
     const float *table = job->table;
+    const pxf_measured *out = &job->views[1];
     _Alignas(64) float values[PIECE];
     _Alignas(64) int levels[PIECE] = {0};
     for (pxf_box piece = {0}; next_piece(job, band, &piece);) {
         read_bins(job, &piece, values, levels);
         for (int x = 0, width = piece.width; x < width; x++)
             values[x] = table[levels[x]];
-        const pxf_binding to = piece_in(&job->views[1], &piece);
-        PXF_LOOP(pack)(&job->writer, to.data, &(const float *){values}, piece.width, to.pitch);
+        PXF_LOOP(pack)
+        (&job->writer, pixels_of(out, &piece), &(const float *){values}, piece.width, out->at.pitch);
     }
 }
 
